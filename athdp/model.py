@@ -67,6 +67,7 @@ class ATHDP(StreamModel):
         revisits: int = 10,
         style: bool = True,
         window: int | None = None,
+        workers: int = 1,
         seed: int = 0,
     ) -> None:
         super().__init__(make_tokenizer(tokens))
@@ -79,6 +80,7 @@ class ATHDP(StreamModel):
             revisits,
             style,
             window,
+            workers,
             seed,
         )
         self._forum = Forum(self._settings)

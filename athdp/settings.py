@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from streams import checks
 from streams.kernels.arrays import LONGEST_ARRAY
+from streams.threads import MOST_WORKERS
 
 SMALLEST_PRIOR, LARGEST_PRIOR = 1e-6, 1e6
 MOST_REVISITS = 1000
@@ -43,6 +44,7 @@ class Settings:
     revisits: int
     style: bool
     window: int | None
+    workers: int
     seed: int
 
     def __post_init__(self) -> None:
@@ -64,6 +66,7 @@ class Settings:
         self.style = checks.flag("style", self.style)
         if self.window is not None:
             self.window = checks.integer("window", self.window, 1, LONGEST_ARRAY)
+        self.workers = checks.integer("workers", self.workers, 1, MOST_WORKERS)
         self.seed = checks.integer("seed", self.seed, 0, 2**64 - 1)
 
     def priors(self) -> list[Prior]:

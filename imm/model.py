@@ -56,6 +56,7 @@ class InfiniteMarkovModel(StreamModel):
         discount, strength: fix these Pitman-Yor parameters, for all depths or by depth. Otherwise they are
             learned.
         window: keep the latest messages, up to this many tokens.
+        workers: the threads for `learn_many`, `resample` and `perplexity`.
         seed: the same seed and messages give the same model.
     """
 
@@ -72,10 +73,13 @@ class InfiniteMarkovModel(StreamModel):
         discount: float | Sequence[float] | None = None,
         strength: float | Sequence[float] | None = None,
         window: int | None = None,
+        workers: int = 1,
         seed: int = 0,
     ) -> None:
         super().__init__(make_tokenizer(tokens))
-        settings = Settings(adaptive, max_order, fixed_order, stop_prior, discount, strength, window, seed)
+        settings = Settings(
+            adaptive, max_order, fixed_order, stop_prior, discount, strength, window, workers, seed
+        )
         self._set_up(settings, settings.new_state(self._tokenizer))
 
     def __repr__(self) -> str:

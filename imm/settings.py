@@ -17,6 +17,7 @@ from streams.kernels.arrays import LONGEST_ARRAY, Array, zeros
 from streams.kernels.batch import FIRST_WORD
 from streams.kernels.lexicon import new_lexicon
 from streams.kernels.random import random_state
+from streams.threads import MOST_WORKERS
 from streams.tokenizers import Tokenizer
 
 # Mean stop probabilities by depth. In one pass a context is stored only if its first token goes that deep,
@@ -43,6 +44,7 @@ class Settings:
     discount: Any
     strength: Any
     window: int | None
+    workers: int
     seed: int
 
     def __post_init__(self) -> None:
@@ -58,6 +60,7 @@ class Settings:
         self.strength = _by_depth("strength", self.strength, *STRENGTHS)
         if self.window is not None:
             self.window = checks.integer("window", self.window, 1, LONGEST_ARRAY)
+        self.workers = checks.integer("workers", self.workers, 1, MOST_WORKERS)
         self.seed = checks.integer("seed", self.seed, 0, 2**64 - 1)
 
     def new_state(self, tokenizer: Tokenizer) -> State:

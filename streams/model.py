@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 from streams import checks
 from streams.ledger import Ledger
 from streams.modelfile import Contents, damage_reported, read_model, write_model
+from streams.threads import MOST_WORKERS
 from streams.tokenizers import Tokenizer, restore_tokenizer
 
 
@@ -35,6 +36,16 @@ class StreamModel(ABC):
         """The arguments that the model was made with."""
         name = self._tokenizer.name
         return {"tokens": self._tokenizer.size if name == "integers" else name, **asdict(self._settings)}
+
+    @property
+    def workers(self) -> int:
+        """The threads for bulk learning, sweeps and batch scoring. It may be changed at any time."""
+        return int(self._settings.workers)
+
+    @workers.setter
+    def workers(self, count: int) -> None:
+        with self._lock:
+            self._settings.workers = checks.integer("workers", count, 1, MOST_WORKERS)
 
     @property
     def tokenizer(self) -> Tokenizer:

@@ -45,7 +45,7 @@ def serve_command(options: Callable[..., dict[str, Any]]) -> Callable[..., None]
             from imm.server.live import LiveModel
             from imm.server.running import listen, run, url_of
         from streams.durable.latest import load_latest
-        from streams.durable.resume import require_settings
+        from streams.durable.resume import apply_settings
 
         settings = {key: value for key, value in options(**chosen).items() if value is not None}
         limit = None if max_memory is None else size_in_bytes(max_memory)
@@ -53,7 +53,7 @@ def serve_command(options: Callable[..., dict[str, Any]]) -> Callable[..., None]
         with listen(host, port, token) as listener:
             if read_only and not reader:
                 live = LiveModel(load_latest(InfiniteMarkovModel, path), path.stem)
-                require_settings(live.lm, settings, path)
+                apply_settings(live.lm, settings, path)
             else:
                 checkpoint = open_checkpoint(path, InfiniteMarkovModel, settings, every)
                 live = LiveModel(checkpoint.models[0], path.stem, checkpoint, read_only, limit)

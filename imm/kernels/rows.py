@@ -6,7 +6,7 @@ searched; a long one has its words in `Tree.ranks`.
 
 import numpy as np
 
-from imm.kernels.tree import Tree
+from imm.kernels.tree import PAGE, Tree
 from streams.kernels.arrays import Array, Record
 from streams.kernels.index import combine, first_match, insert, next_match, remove, replace, value_at
 from streams.kernels.jit import kernel, subroutine
@@ -70,7 +70,10 @@ def find_dish(tree: Tree, number: int, word: int) -> int:
 
 
 @kernel
-def _fill(dish: Record, word: int, customers: int, tables: int, bins: int) -> None:
+def _fill(tree: Tree, cell: int, word: int, customers: int, tables: int, bins: int) -> None:
+    if cell < PAGE * len(tree.changed):
+        tree.changed[cell // PAGE] = 1
+    dish = tree.dishes.cells[cell]
     dish.word, dish.customers, dish.tables, dish.bins = word, customers, tables, bins
 
 
@@ -82,7 +85,7 @@ def move_row(tree: Tree, number: int, size_class: int) -> None:
     indexed = size_class > _LONGEST_SEARCHED
     for rank in range(dish_count(node)):
         dish = dish_at(tree, node, rank)
-        _fill(tree.dishes.cells[block + rank], dish.word, dish.customers, dish.tables, dish.bins)
+        _fill(tree, block + rank, dish.word, dish.customers, dish.tables, dish.bins)
         if indexed and not is_indexed(node):
             insert(tree.ranks, combine(number, dish.word), rank + 1)
         elif is_indexed(node) and not indexed:
@@ -107,7 +110,7 @@ def append_dish(tree: Tree, number: int, word: int, customers: int, tables: int)
     rank = dish_count(node)
     if cells_to_append(node):
         move_row(tree, number, _size_class(node) + 1 if rank else 0)
-    _fill(dish_at(tree, node, rank), word, customers, tables, 0)
+    _fill(tree, node.row + rank, word, customers, tables, 0)
     node.extent += _ONE_DISH
     node.customers += customers
     node.tables += tables
@@ -155,6 +158,6 @@ def count_customer(tree: Tree, number: int, rank: int, change: int) -> None:
         if is_indexed(node):
             replace(tree.ranks, combine(number, word), rank + 1, target + 1)
             replace(tree.ranks, combine(number, other.word), target + 1, rank + 1)
-        _fill(dish, other.word, other.customers, other.tables, other.bins)
-    _fill(other, word, customers + change, tables, bins)
+        _fill(tree, node.row + rank, other.word, other.customers, other.tables, other.bins)
+    _fill(tree, node.row + target, word, customers + change, tables, bins)
     node.customers += change

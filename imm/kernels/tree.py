@@ -57,6 +57,7 @@ STEP = record(
     dish_tables=np.int32,
 )
 
+PAGE = 64  # the dishes that one cell of `Tree.changed` stands for
 BLOCK = 128  # the tokens whose memory is fetched together
 VISIT = record(position=np.int32, key=np.int32, node=np.int32)
 
@@ -69,6 +70,7 @@ class Tree(NamedTuple):
     dishes: Pool
     ranks: Index  # (node, word) -> rank + 1, for long rows
     bins: Pool
+    changed: Array  # 1 for each page of dishes written since a device copied it; it may cover none
     priors: Array  # see `levels`
     levels: Array
     max_depth: int
@@ -89,6 +91,7 @@ def new_tree(words: Array, priors: Array, levels: Array, max_depth: int, random:
         dishes=new_pool(DISH),
         ranks=new_index(),
         bins=new_pool(BIN),
+        changed=zeros(0, np.uint8),
         priors=priors,
         levels=levels,
         max_depth=max_depth,

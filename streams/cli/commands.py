@@ -133,7 +133,7 @@ def open_checkpoint(
 ) -> "Checkpoint":
     """Become the writer of the model at `path`, or of a new one with the `settings` that are not None."""
     from streams.durable.checkpoint import Checkpoint
-    from streams.durable.resume import require_settings
+    from streams.durable.resume import apply_settings
 
     given = {name: value for name, value in settings.items() if value is not None}
 
@@ -142,7 +142,7 @@ def open_checkpoint(
         if not path.exists():
             return kind(**given)
         model = kind.load(path)
-        require_settings(model, given, path)
+        apply_settings(model, given, path)
         return model
 
     return Checkpoint([path], load_or_make, every=every, journal=journal)

@@ -15,6 +15,13 @@ out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
 ModelPath = Annotated[Path, typer.Option("--model", "-m", metavar="FILE", help="The model file.")]
+Workers = Annotated[
+    int | None,
+    typer.Option("--workers", metavar="N", min=1, help="Threads for bulk work. By default, as saved."),
+]
+Device = Annotated[
+    str | None, typer.Option("--device", metavar="NAME", help="Where torch does batched work, as in cuda.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 
 _CONTROLS = [*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)]

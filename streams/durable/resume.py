@@ -12,7 +12,7 @@ def resume(model: Any, path: Path) -> None:
     """An empty model takes on the saved one. Any other must have come from this very file."""
     if not model.stats().messages and NOTE not in model.notes:
         saved = type(model).load(path, tokens=model._tokenizer)
-        require_settings(saved, model.settings, path)
+        apply_settings(saved, model.settings, path)
         with model.reading():
             # Whoever holds the model, or waits for its lock, must see the saved one from now on.
             vars(model).update(vars(saved), _lock=model._lock)
@@ -26,7 +26,9 @@ def resume(model: Any, path: Path) -> None:
         )
 
 
-def require_settings(model: Any, wanted: dict[str, Any], path: Path) -> None:
+def apply_settings(model: Any, wanted: dict[str, Any], path: Path) -> None:
+    """Give a loaded model the wanted number of workers. No other setting can change."""
+    model.workers = wanted.get("workers", model.workers)
     for name, value in wanted.items():
         held = model.settings.get(name)
         is_plain = isinstance(

@@ -1,0 +1,21 @@
+"""Running kernels side by side. They release the GIL, so threads are enough."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+MOST_WORKERS = 256
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+
+def side_by_side(function: Callable[[Part], Result], parts: Iterable[Part]) -> list[Result]:
+    """Call `function` on each part in a thread of its own, the first in this one.
+
+    Every call has ended when this returns or raises. No thread outlives it, so the process may fork.
+    """
+    first, *others = parts
+    with ThreadPoolExecutor(max(len(others), 1)) as threads:
+        futures = [threads.submit(function, part) for part in others]
+        return [function(first), *(future.result() for future in futures)]
