@@ -1,6 +1,9 @@
 """Torch devices. Importing torch takes seconds, so only batched queries import this module."""
 
+import numpy as np
 import torch
+
+from streams.kernels.arrays import Array
 
 
 def torch_device(device: str | torch.device | None) -> torch.device:
@@ -10,3 +13,13 @@ def torch_device(device: str | torch.device | None) -> torch.device:
     except (AssertionError, ImportError, RuntimeError, TypeError) as error:
         reason = str(error).partition("\n")[0]
         raise ValueError(f"device {device!r} is not available: {reason}") from None
+
+
+def is_host(device: torch.device) -> bool:
+    """Whether the device reads NumPy's memory where it lies."""
+    return device.type == "cpu"
+
+
+def send(array: Array, device: torch.device) -> torch.Tensor:
+    """The array on the device. On the host the two may share their memory."""
+    return torch.from_numpy(np.ascontiguousarray(array)).to(device)

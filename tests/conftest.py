@@ -21,3 +21,20 @@ def pytest_runtest_setup(item):
 
         if not torch.cuda.is_available():
             pytest.skip("no GPU")
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """Make the CPU a device with memory of its own. The list gets the bytes of each array sent there."""
+    import torch
+
+    from streams import devices
+
+    def send(array, device):
+        sizes.append(array.nbytes)
+        return torch.from_numpy(array.copy()).to(device)
+
+    sizes = []
+    monkeypatch.setattr(devices, "is_host", lambda device: False)
+    monkeypatch.setattr(devices, "send", send)
+    return sizes
