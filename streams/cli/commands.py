@@ -1,4 +1,4 @@
-"""The `learn` and `forget` commands, which both command lines register with `add_commands`."""
+"""The `learn`, `forget` and `merge` commands, which both command lines register with `add_commands`."""
 
 import inspect
 import os
@@ -10,6 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from streams.cli.cluster import (
+    Ray,
+    ShardedClass,
+    Shards,
+    latest_model,
+    model_file,
+    open_sharded_checkpoint,
+)
 from streams.cli.console import AsJson, ModelPath, out, print_json, printable
 from streams.cli.sources import (
     Encoding,
@@ -35,7 +43,8 @@ MaxMemory = Annotated[
     typer.Option(
         "--max-memory",
         metavar="SIZE",
-        help="Save and stop when the model takes this much, as in 8G. By default a quarter of memory.",
+        help="Save and stop when the model takes this much, as in 8G. By default a quarter of memory "
+        "(with --ray, for each shard).",
     ),
 ]
 Name = Annotated[
@@ -49,8 +58,9 @@ def add_commands(
     model_class: Any,
     options: Callable[..., dict[str, Any]],
     default_path: Path | None = None,
+    sharded: ShardedClass = None,
 ) -> None:
-    """Give `app` its `learn` and `forget` commands.
+    """Give `app` its `learn` and `forget` commands, and `merge` if the model can be `sharded`.
 
     `model_class` is the class, or a function that imports and returns it. The parameters of `options` are
     typer options, which `learn` gets besides its own. It returns the constructor's arguments, with None for
@@ -61,9 +71,16 @@ def add_commands(
 
         add_commands(app, InfiniteMarkovModel, options)
 
-    Without `default_path`, `-m` is required.
+    Without `default_path`, `-m` is required. `sharded` imports and returns the class that `--ray` uses.
     """
     default: Any = default_path or ...
+
+    def become_writer(
+        path: Path, ray: str | None, settings: dict[str, Any], every: float = 60.0, journal: bool = False
+    ) -> "Checkpoint":
+        if ray is None:
+            return open_checkpoint(model_file(path, ray), model_class, settings, every, journal)
+        return open_sharded_checkpoint(path, ray, sharded, settings, every, journal)
 
     def learn(
         sources: Sources,
@@ -76,16 +93,24 @@ def add_commands(
         name: Name = None,
         every: Every = 60.0,
         max_memory: MaxMemory = None,
+        ray: Ray = None,
+        shards: Shards = None,
         as_json: AsJson = False,
         **chosen: Any,
     ) -> None:
         """Learn from files or live sources. An existing model goes on where it left off."""
         from streams.feeding import feed
+        from streams.memory import default_limit
         from streams.signals import Signals
 
+        if shards is not None and ray is None:
+            raise ValueError("--shards needs --ray ADDRESS")
         limit = None if max_memory is None else size_in_bytes(max_memory)
         reader = open_sources(sources, format, fields, encoding, follow, skip_bad)
-        opened = open_checkpoint(path, model_class, options(**chosen), every, not reader.replayable)
+        settings = {**options(**chosen), "shards": shards}
+        opened = become_writer(path, ray, settings, every, not reader.replayable)
+        if limit is None and ray is not None:
+            limit = default_limit() * opened.models[0].settings["shards"]
         signals = Signals()
         with signals.deferred():
             with opened, progress("Learning") as show:
@@ -97,25 +122,42 @@ def add_commands(
                     scope=name or True,
                     on_progress=lambda tally: show(tally.learned),
                 )
-            _report(tally, opened.models[0].stats(), path, as_json)
+                opened.learner.end_message()
+                stats = opened.models[0].stats()
+            _report(tally, stats, path, as_json)
 
     def forget(
         path: ModelPath = default,
         id: Annotated[str | None, typer.Option("--id", metavar="ID", help="One message.")] = None,
         author: Annotated[str | None, typer.Option("--author", metavar="NAME", help="All by one.")] = None,
+        ray: Ray = None,
         as_json: AsJson = False,
     ) -> None:
         """Unlearn a message or an author, and save. This also reaches a model that is being written."""
         if (id is None) == (author is None):
             raise ValueError("forget takes exactly one of --id and --author")
-        count = _forget(path, model_class, id, author)
+        count = _forget(model_file(path, ray), lambda: become_writer(path, ray, {}), id, author)
         if as_json:
             print_json({"forgotten": count})
         else:
             out.print(f"Forgot {_counted(count, 'message')}.")
 
+    def merge(
+        output: Annotated[Path, typer.Argument(metavar="FILE", help="The model file to write.")],
+        path: ModelPath = default,
+        ray: Ray = "auto",
+    ) -> None:
+        """Join the shards of a model that was learned with --ray into an ordinary model file."""
+        if output.exists():
+            raise ValueError(f"{output} exists already")
+        with latest_model(path, ray, model_class, sharded) as model:
+            model.merge(output)
+        out.print(printable(f"Wrote {output}."), soft_wrap=True)
+
     app.command()(with_options(learn, options))
     app.command()(forget)
+    if sharded:
+        app.command()(merge)
 
 
 def with_options(command: Callable[..., None], options: Callable[..., Any]) -> Callable[..., None]:
@@ -148,13 +190,13 @@ def open_checkpoint(
     return Checkpoint([path], load_or_make, every=every, journal=journal)
 
 
-def _forget(path: Path, model_class: Any, id: str | None, author: str | None) -> int:
+def _forget(path: Path, become_writer: Callable[[], "Checkpoint"], id: str | None, author: str | None) -> int:
     from streams.durable import requests
 
     while True:
         if not requests.is_being_written(path.resolve()):
             os.stat(path)  # a missing model is an error here, not a new model
-            with open_checkpoint(path, model_class, {}, journal=False) as checkpoint:
+            with become_writer() as checkpoint:
                 return checkpoint.forget(id, author)
         if (count := requests.ask(path.resolve(), id, author)) is not None:
             return count

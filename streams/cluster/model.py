@@ -1,0 +1,128 @@
+"""What sharded models have in common: a folder, a group of shards, saving and merging.
+
+The folder holds the driver's model file, which names one generation of shard files. A save writes a new
+generation, then replaces the driver's file, and only then deletes the old one.
+"""
+
+import os
+import re
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, NoReturn, Self
+
+import ray
+
+from streams import checks
+from streams.cluster.connection import check_connected
+from streams.cluster.group import GENERATION, MOST_SHARDS, ShardGroup
+from streams.cluster.host import Shard
+from streams.durable import files
+from streams.interrupts import Uninterrupted
+from streams.model import StreamModel
+from streams.modelfile import damage_reported, read_model, require, write_model
+from streams.tokenizers import restore_tokenizer
+
+DRIVER = "driver"
+
+
+class ShardedModel(StreamModel):
+    """A subclass's constructor takes `(folder, shards=None, ...)`, and ends with `_start`.
+
+    `_export` and `_restore` cover the driver's own state; `group` is there once `_restore` has returned.
+    """
+
+    shard_class: ClassVar[type[Shard]]
+    folder: Path
+    group: ShardGroup
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {**super().settings, "shards": self.group.count}
+
+    def save(self, path: str | os.PathLike[str] | None = None) -> None:
+        """Checkpoint the driver and every shard in the model's folder. A crash leaves the previous set."""
+        if path is not None and Path(path).resolve() != self.folder:
+            raise ValueError(
+                f"a sharded model is saved in its own folder, {self.folder}: call save() or use a "
+                "ShardedCheckpoint, or merge(path) for an ordinary model file"
+            )
+        with self._lock, files.lock(self.folder / DRIVER, "saving", patience=-1), Uninterrupted():
+            generation = self.group.snapshot()
+            contents = self._contents()
+            contents.facts["shards"] = {"count": self.group.count, "generation": generation}
+            self.group.keep(generation)
+            write_model(self.folder / DRIVER, self.kind, contents)
+            self.group.delete_others()
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], tokens: Any = None) -> Self:
+        """Reopen the model that was saved in a folder, on the cluster that this process has joined."""
+        driver = Path(path, DRIVER).resolve() if os.path.isdir(path) else Path(path).resolve()
+        contents = read_model(driver, cls.kind)
+        with damage_reported(driver):
+            count, generation = contents.facts["shards"]["count"], contents.facts["shards"]["generation"]
+            sound = type(count) is int and 1 <= count <= MOST_SHARDS and re.fullmatch(GENERATION, generation)
+            require(sound, "the list of shards")
+            model = cls._from_contents(contents, restore_tokenizer(contents.facts["tokenizer"], tokens))
+        model.folder = driver.parent
+        model.group = ShardGroup(cls.shard_class, model.folder, count, saved=generation)
+        return model
+
+    def merge(self, path: str | os.PathLike[str]) -> None:
+        """Write an ordinary model file. This process must have the memory for the whole model."""
+        if Path(path).resolve().parent == self.folder:
+            raise ValueError(f"merge into a file outside {self.folder}")
+        with self._lock:
+            self.group.check()
+            whole = self._merged()
+            whole.notes = dict(self.notes)
+            whole.save(path)
+
+    def close(self) -> None:
+        """End the actors. What was not saved is lost."""
+        with self._lock:
+            self.group.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a sharded model cannot be pickled or copied: save it, or merge it")
+
+    def _start(self, folder: str | os.PathLike[str], shards: int | None, *arguments: Any) -> None:
+        """Make new shards, by default one for each node. Their class is given these `arguments`."""
+        check_connected()
+        if shards is None:
+            shards = sum(node["Alive"] for node in ray.nodes())
+        count = checks.integer("shards", shards, 1, MOST_SHARDS)
+        self.folder = make_folder(folder)
+        if (self.folder / DRIVER).exists():
+            raise ValueError(f"{folder} holds a model already: load it, or choose another folder")
+        self.group = ShardGroup(self.shard_class, self.folder, count, arguments)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Around a change to both the driver and the shards. If it fails half-way, nothing more is saved."""
+        with self._lock, Uninterrupted():
+            self.group.check()
+            try:
+                yield
+            except BaseException as error:
+                self.group.fail(error)
+                raise
+
+    @abstractmethod
+    def _merged(self) -> StreamModel:
+        """The same model, whole and in this process."""
+
+
+def make_folder(folder: str | os.PathLike[str]) -> Path:
+    if os.path.isfile(folder):
+        raise ValueError(f"{folder} is a file, and a sharded model is a folder")
+    Path(folder).mkdir(mode=0o700, exist_ok=True)
+    return Path(folder).resolve()
