@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imm.kernels.learning import ERASE, LEARN, RESAMPLE, SEAT, UNSEAT
+from imm.crew import Crew
+from imm.kernels.learning import ERASE, LEARN
 from imm.kernels.matches import LONGEST_KEY
+from imm.kernels.seating import RESAMPLE, SEAT, UNSEAT
 from imm.kernels.tree import CUT, LEAD, START
 from imm.memory import NO_BATCH, Memory, Task
 from streams.interrupts import Uninterrupted
@@ -57,16 +59,17 @@ def _erasure(entry: Entry) -> Task:
 class History:
     def __init__(self, memory: Memory, ledger: Ledger, window: int | None, top: int = 0) -> None:
         self.memory, self.ledger, self.window = memory, ledger, window
+        self._crew = Crew(memory)
         self.top = top  # no message lies beyond
         self.open_rooms: dict[str, int] = {}  # for each message still being written, the tokens that fit
 
-    def learn(self, batch: Batch, labels: list[Label], scored: bool = False) -> Outcome:
+    def learn(self, batch: Batch, labels: list[Label], scored: bool = False, workers: int = 1) -> Outcome:
         """Learn whole messages. If they are `scored`, none is skipped as a replay or cut to the window."""
         bounds, outcome = batch.bounds.tolist(), Outcome()
         self._make_room(len(batch.tokens) + len(labels), len(labels))
         done = 0
         while done < len(labels):
-            with self._job(batch) as job:
+            with self._job(batch, workers) as job:
                 while done < len(labels) and self._plan(
                     job, labels[done], bounds[done], bounds[done + 1], scored, outcome
                 ):
@@ -145,10 +148,10 @@ class History:
         with self._job(NO_BATCH) as job:
             job.tasks += map(self._remove, ids)
 
-    def resample(self, ids: Iterable[str]) -> None:
+    def resample(self, ids: Iterable[str], workers: int) -> None:
         entries = [self.ledger.entries[id] for id in ids if id in self.ledger.entries]
         self.memory.reserve(sum(entry.size for entry in entries) // 16)  # most seats are freed ones
-        with self._job(NO_BATCH) as job:
+        with self._job(NO_BATCH, workers) as job:
             job.tasks += (_task(RESAMPLE, entry.place, entry.size) for entry in entries)
 
     def close_gaps(self) -> None:
@@ -225,13 +228,16 @@ class History:
         self.memory.run([(LEARN, place + count, 0, 0, 0, CUT), _task(SEAT, place + count, touched)])
 
     @contextmanager
-    def _job(self, batch: Batch) -> Iterator[_Job]:
+    def _job(self, batch: Batch, workers: int = 1) -> Iterator[_Job]:
         """Collect tasks while the ledger is brought up to date, then run them."""
         job = _Job(batch)
         with Uninterrupted():
             try:
                 yield job
-                job.log_probability = self.memory.run(job.tasks, batch)
+                if workers > 1:
+                    job.log_probability = self._crew.run(job.tasks, batch, workers)
+                else:
+                    job.log_probability = self.memory.run(job.tasks, batch)
             except (MemoryError, OverflowError):
                 self._take_back(job)
                 raise

@@ -1,13 +1,16 @@
 """Owning the kernels' arrays: growing them, and running jobs that may pause for room."""
 
+import threading
+
 import numpy as np
 
 from imm.kernels.blend import new_blend
-from imm.kernels.learning import PROGRESS, SEAT, STEPS, run_job
-from imm.kernels.mixer import mixer_with_room
+from imm.kernels.learning import LEARN, PROGRESS, STEPS, run_job
+from imm.kernels.mixer import Mixer, mixer_with_room
 from imm.kernels.recent import forget_copy
 from imm.kernels.rows import dish_count
 from imm.kernels.sampler import room_for_path
+from imm.kernels.seating import reseat_all
 from imm.kernels.state import State
 from imm.kernels.tree import BLOCK, ROOT, Tree, tree_with_room
 from streams.kernels.arrays import Array, with_length
@@ -25,7 +28,8 @@ class Memory:
         self.state = state
         self.blend = new_blend(word_limit(state))
         self.version = 0  # changes whenever word numbers may have
-        self._reserved, self._run_job = 0, direct(run_job)
+        self._reserved, self._run_job, self.reseat_all = 0, direct(run_job), direct(reseat_all)
+        self._replacing = threading.Lock()
 
     def reserve(self, tokens: int) -> None:
         """Make the room that so many tokens usually take: a lack of memory then shows before any change."""
@@ -36,17 +40,41 @@ class Memory:
             self._reserved = reserved
         self._reserved -= tokens
 
-    def run(self, tasks: list[Task], batch: Batch = NO_BATCH) -> float:
+    def run(self, tasks: list[Task] | Array, batch: Batch = NO_BATCH) -> float:
         """Carry out a job. Return the log-probability of the tokens that it seated."""
         self.version += 1
         table, progress = np.array(tasks, np.int64).reshape(-1, 6), np.zeros(1, PROGRESS)
         while not self._run_job(self.state, batch, table, progress):
-            if table[progress[0].task, STEPS] & SEAT:
+            if table[progress[0].task, STEPS] & LEARN:
                 self._grow(_LEAST_RESERVED, int(progress[0].letters_wanted))
             else:  # forgetting must work when memory is short
                 trees = tuple(tree_with_room(tree, 0, 0, 0, _LEAST_RESERVED) for tree in self.state.trees)
                 self.state = self.state._replace(trees=trees)
         return float(progress["log_probability"][0])
+
+    def reseat(
+        self,
+        which: int,
+        steps: int,
+        positions: Array,
+        mixer: Mixer | None = None,
+        scores: Array | None = None,
+        levels: Array | None = None,
+    ) -> None:
+        """Take tokens through one tree, perhaps with other levels. Other threads may do other trees."""
+        done, scores = 0, np.empty(len(positions)) if scores is None else scores
+        while True:
+            tree, closed_size = self.state.trees[which], self.state.closed_size
+            own = tree if levels is None else tree._replace(levels=levels)
+            done = self.reseat_all(own, closed_size, steps, positions, done, mixer, which, scores)
+            if done == len(positions):
+                return
+            self.replace_tree(which, _with_room_for(tree, len(positions) - done))
+
+    def replace_tree(self, which: int, tree: Tree) -> None:
+        with self._replacing:
+            trees = self.state.trees
+            self.state = self.state._replace(trees=(*trees[:which], tree, *trees[which + 1 :]))
 
     def lengthen_history(self, length: int) -> None:
         state = self.state
@@ -86,9 +114,7 @@ class Memory:
     def _grow(self, tokens: int, letters: int) -> None:
         # Tree by tree, so that at most one tree's old and new arrays exist side by side.
         for which in range(len(self.state.trees)):
-            trees = list(self.state.trees)
-            trees[which] = _with_room_for(trees[which], tokens)
-            self.state = self.state._replace(trees=tuple(trees))
+            self.replace_tree(which, _with_room_for(self.state.trees[which], tokens))
         state = self.state
         if not state.closed_size:
             state = state._replace(lexicon=lexicon_with_room(state.lexicon, tokens + BLOCK, letters))

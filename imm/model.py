@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
 _NO_LABEL = Label(None, None)
 _BATCH_SIZE = 1 << 15  # bytes or ids; the lock is free between batches
+_SHARED_BATCH_SIZE = 1 << 17
+_MESSAGES_A_WORKER = 2048  # scored in one hold of the lock
 _MESSAGES_A_SWEEP = 256
 
 
@@ -121,7 +124,7 @@ class InfiniteMarkovModel(StreamModel):
                 ids = list(self._ledger.entries)
             for start in range(0, len(ids), _MESSAGES_A_SWEEP):
                 with self._lock:
-                    self._history.resample(ids[start : start + _MESSAGES_A_SWEEP])
+                    self._history.resample(ids[start : start + _MESSAGES_A_SWEEP], self.workers)
 
     def join(self, topics: Guide | None, held_out: Iterable[Post] = ()) -> Leaning:
         """Let a topic model guide the queries that name an `author`, a `section` or a `thread`.
@@ -162,12 +165,7 @@ class InfiniteMarkovModel(StreamModel):
         elif checks.flag("learn", learn):
             total, count = self._learn_many(messages, scored=True)
         else:
-            total, count = 0.0, 0
-            for packed, _ in self._batches(messages):
-                batch = self._tokenizer.batch(packed)
-                with self._lock:
-                    scores = self._reader.scores(batch)
-                total, count = total + scores.sum(), count + len(scores)
+            total, count = self._total_score(messages)
         if not count:
             raise ValueError("messages is empty, so it has no perplexity")
         return math.exp(min(-total / count, 700))
@@ -338,7 +336,7 @@ class InfiniteMarkovModel(StreamModel):
             origin = origin_of(post.author, post.section, post.thread) if isinstance(post, Post) else None
             yield self._tokenizer.pack(post, f"each of {name}"), origin
 
-    def _batches(self, messages: Iterable[Message]) -> Iterator[tuple[list[Packed], list[Label]]]:
+    def _batches(self, messages: Iterable[Message], most: int) -> Iterator[tuple[list[Packed], list[Label]]]:
         packed: list[Packed] = []
         labels: list[Label] = []
         pack, size = self._tokenizer.pack, 0
@@ -346,23 +344,42 @@ class InfiniteMarkovModel(StreamModel):
             packed.append(pack(message, "each of messages"))
             labels.append(_label_of(message, None, None) if isinstance(message, Post) else _NO_LABEL)
             size += len(packed[-1]) + 8
-            if size >= _BATCH_SIZE:
+            if size >= most:
                 yield packed, labels
                 packed, labels, size = [], [], 0
         if packed:
             yield packed, labels
 
+    def _total_score(self, messages: Iterable[Message]) -> tuple[float, int]:
+        """Return the log-probability of the tokens, and their number."""
+        stream, workers = iter(checks.plural("messages", messages)), self.workers
+        groups: Iterator[Iterator[tuple[list[Packed], list[Label]]]]
+        if workers == 1:
+            groups = (iter([batch]) for batch in self._batches(stream, _BATCH_SIZE))
+        else:  # the threads do the packing too
+            lists = iter(lambda: list(islice(stream, workers * _MESSAGES_A_WORKER)), [])
+            groups = (self._batches(group, _BATCH_SIZE) for group in lists)
+        total, count = 0.0, 0
+        for batches in groups:
+            with self._lock:
+                part, tokens = self._reader.total_score((packed for packed, _ in batches), workers)
+            total, count = total + part, count + tokens
+        return total, count
+
     def _learn_many(self, messages: Iterable[Message], scored: bool = False) -> tuple[float, int]:
         """Return the log-probability of the tokens, and their number."""
         is_whole = isinstance(messages, Collection)
-        batches = list(self._batches(messages)) if is_whole else self._batches(messages)
+        # Shards seat tokens out of order, so they cannot score them as they come.
+        workers = 1 if scored and not self._settings.adaptive else self.workers
+        stream = self._batches(messages, _BATCH_SIZE if workers == 1 else _SHARED_BATCH_SIZE)
+        batches = list(stream) if is_whole else stream
         total, count = 0.0, 0
         new_ids: list[str] = []
         try:
             for packed, labels in batches:
                 batch = self._tokenizer.batch(packed)
                 with self._lock:
-                    outcome = self._history.learn(batch, labels, scored)
+                    outcome = self._history.learn(batch, labels, scored, workers)
                 total, count = total + outcome.log_probability, count + outcome.tokens
                 new_ids += outcome.new_ids if is_whole else ()
         except (MemoryError, OverflowError):

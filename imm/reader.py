@@ -1,5 +1,9 @@
 """Queries in words, on top of the kernels' numbers. Callers hold the model's lock."""
 
+import math
+import threading
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,6 +14,7 @@ from imm.kernels.phrases import best_phrases, write_context
 from imm.kernels.prefixes import top_completions
 from imm.kernels.ranking import predict
 from imm.kernels.scoring import order_posterior, score, score_word
+from imm.kernels.state import State, for_another_thread
 from imm.kernels.tree import LEAD, START
 from imm.memory import Memory
 from imm.results import END, UNKNOWN, Explanation, Phrase, Prediction, Token
@@ -17,6 +22,7 @@ from imm.tree_storage import nodes_in_order
 from streams.kernels.arrays import Array, zeros
 from streams.kernels.batch import END_WORD, FIRST_WORD, UNKNOWN_WORD, Batch
 from streams.kernels.jit import direct
+from streams.threads import side_by_side
 from streams.tokenizers import Packed, Tokenizer, from_utf8
 from streams.vocabulary import live_words, spellings, words_of
 
@@ -79,13 +85,31 @@ class Reader:
             self._vocabulary = version, Vocabulary([*self.tokens(self.columns()[:-2]), END, UNKNOWN])
         return self._vocabulary[1]
 
-    def scores(self, batch: Batch) -> Array:
+    def scores(self, batch: Batch, state: State | None = None) -> Array:
         """The log-probability of each token of each message, and of its end."""
         count = len(batch.tokens) + len(batch.bounds) - 1
         scores, spellings = np.empty(count), np.empty(count)
-        self._score(self.memory.state, batch, np.empty(LEAD + count, np.int32), scores, spellings)
+        self._score(state or self.memory.state, batch, np.empty(LEAD + count, np.int32), scores, spellings)
         spellings += np.log(scores)
         return spellings
+
+    def total_score(self, messages: Iterator[list[Packed]], workers: int) -> tuple[float, int]:
+        """The log-probability of batches of messages, and the number of their tokens and ends."""
+        taking = threading.Lock()
+
+        def score_some(number: int) -> list[tuple[float, int]]:
+            state = for_another_thread(self.memory.state) if number else None
+            results: list[tuple[float, int]] = []
+            while True:
+                with taking:
+                    packed = next(messages, None)
+                if packed is None:
+                    return results
+                scores = self.scores(self.tokenizer.batch(packed), state)
+                results.append((scores.sum(), len(scores)))
+
+        results = list(chain.from_iterable(side_by_side(score_some, range(workers))))
+        return math.fsum(total for total, _ in results), sum(count for _, count in results)
 
     def best(self, words: Array, position: int, k: int) -> Array:
         """The `k` likeliest words at a position, as candidates that last until the next query."""

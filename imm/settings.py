@@ -70,7 +70,8 @@ class Settings:
             for seed, (priors, depth) in zip(self._seeds(), self.shapes(tokenizer), strict=False)
         )
         mixer = new_mixer(0, FIRST_WORD + size) if self.adaptive else None
-        return State(trees, mixer, new_lexicon(), new_spelling(), size, np.zeros(BLOCK))
+        scratch = zeros(BLOCK, np.int32), zeros(BLOCK, np.float64)
+        return State(trees, mixer, new_lexicon(), new_spelling(), size, *scratch)
 
     def shapes(self, tokenizer: Tokenizer) -> list[tuple[Array, int]]:
         """Each tree's priors and greatest depth."""

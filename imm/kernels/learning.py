@@ -8,11 +8,10 @@ import math
 import numpy as np
 
 from imm.kernels.gate import clear_word
-from imm.kernels.lookahead import look_ahead
 from imm.kernels.mixer import Mixer
-from imm.kernels.mixture import admit_block, consult_tree, dismiss_block, note_rarity, prefetch_block
-from imm.kernels.path import TINY, walk
-from imm.kernels.sampler import adapt_levels, add_token, has_room, remove_token
+from imm.kernels.mixture import admit_block, dismiss_block
+from imm.kernels.path import TINY
+from imm.kernels.seating import RESAMPLE, SEAT, UNSEAT, reseat
 from imm.kernels.spelling import count_spelling, spelling_log_probability
 from imm.kernels.state import State
 from imm.kernels.tree import BLOCK, LEAD
@@ -23,14 +22,11 @@ from streams.kernels.jit import entry, kernel
 from streams.kernels.lexicon import Lexicon, drop_use, letter_cells_needed, use_word
 from streams.kernels.pool import pool_room
 
-# What a task does. The steps combine, and each token goes through them in this order.
+# What a task does. The steps combine, and each token goes through WRITE, UNSEAT, SEAT and WIPE in turn.
 WRITE = 1  # copy words from the batch into the history
-UNSEAT = 2
-SEAT = 4
 WIPE = 8  # take the words out of the history, once the whole stretch is unseated
 LEARN = WRITE | SEAT
 ERASE = UNSEAT | WIPE
-RESAMPLE = UNSEAT | SEAT
 
 # A task is a row of integers. It covers `size` positions from `place`. WRITE fills them with the batch's
 # tokens from `first` to `stop` and then END, and puts MARKER (unless it is 0) before them.
@@ -95,28 +91,17 @@ def _wipe(state: State, mixer: Mixer | None, task: Array) -> None:
 
 
 @kernel
-def _reseat(state: State, steps: int, start: int, stop: int, progress: Record) -> bool:
-    """UNSEAT or SEAT a block of tokens in one tree, or both. False if it has to pause."""
-    tree = state.trees[progress.tree]
-    look_ahead(tree, tree.words, start, stop)
-    for position in range(start + progress.seated, stop):
-        progress.seated = position - start
-        if steps & UNSEAT and tree.depths[position]:
-            if not pool_room(tree.bins):
-                return False
-            remove_token(tree, position)
-        if steps & SEAT:
-            length, probability = walk(tree, tree.words, position, tree.words[position], state.closed_size)
-            if not has_room(tree, length):
-                return False
-            if not progress.tree:
-                state.scores[position - start] = probability
-                if not steps & UNSEAT:
-                    note_rarity(state.mixer, tree, position, probability)
-            consult_tree(state.mixer, position - start, tree, progress.tree, length, probability)
-            adapt_levels(tree, length, probability)
-            add_token(tree, position, length, probability)
-    progress.seated = 0
+def _reseat(state: State, steps: int, positions: Array, progress: Record) -> bool:
+    """Take a block of tokens through each tree in turn. False if it has to pause."""
+    while progress.tree < len(state.trees):
+        tree, which = state.trees[progress.tree], progress.tree
+        progress.seated = reseat(
+            tree, state.closed_size, steps, positions, progress.seated, state.mixer, which, state.scores
+        )
+        if progress.seated < len(positions):
+            return False
+        progress.tree, progress.seated = which + 1, 0
+    progress.tree = 0
     return True
 
 
@@ -143,23 +128,23 @@ def _run_block(state: State, batch: Batch, task: Array, progress: Record) -> boo
     steps, words = task[STEPS], state.trees[0].words
     start = task[PLACE] + progress.done
     stop = min(start + BLOCK, task[PLACE] + task[SIZE])
-    if steps & SEAT and not (
-        _has_room_to_mix(state.mixer) and _has_room_to_write(state.lexicon, batch, task, progress)
-    ):
+    if steps & SEAT and not _has_room_to_mix(state.mixer):
         return False
     if steps & WRITE:
-        progress.log_probability += _write(state, batch, task, start, stop)
-    prefetch_block(state.mixer, words, start, stop)
-    while progress.tree < len(state.trees):
-        if not _reseat(state, steps, start, stop, progress):
+        if not _has_room_to_write(state.lexicon, batch, task, progress):
             return False
-        progress.tree += 1
-    if not steps & SEAT:
+        progress.log_probability += _write(state, batch, task, start, stop)
+    positions = state.positions[: stop - start]
+    for row in range(len(positions)):
+        positions[row] = start + row
+    if steps & RESAMPLE and not _reseat(state, steps, positions, progress):
+        return False
+    if not steps & LEARN:
         dismiss_block(state.mixer, words, start, stop)
-    elif not steps & UNSEAT:
-        admit_block(state.mixer, words, start, stop, steps & WRITE != 0, state.scores)
+    elif steps & RESAMPLE == SEAT:
+        admit_block(state.mixer, words, positions, steps & WRITE != 0, state.scores)
         progress.log_probability += _log_product(state.scores, stop - start)
-    progress.tree, progress.done = 0, stop - task[PLACE]
+    progress.done = stop - task[PLACE]
     return True
 
 

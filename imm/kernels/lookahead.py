@@ -27,20 +27,33 @@ def prefetch_context(tree: Tree, words: Array, position: int) -> None:
             break
 
 
-@subroutine
+@kernel
 def look_ahead(tree: Tree, words: Array, start: int, stop: int) -> None:
-    _fetch_dishes(tree, words, _fetch_nodes(tree, words, start, stop))
+    for position in range(start, stop):
+        tree.visits[position - start].position = position
+    _fetch(tree, words, stop - start)
 
 
 @kernel
-def _fetch_nodes(tree: Tree, words: Array, start: int, stop: int) -> int:
-    """List the nodes on the tokens' paths in `visits`, a depth at a time. Return their number."""
-    visits = tree.visits
-    first, count = 0, stop - start
+def look_ahead_at(tree: Tree, positions: Array) -> None:
+    for number in range(len(positions)):
+        tree.visits[number].position = positions[number]
+    _fetch(tree, tree.words, len(positions))
+
+
+@subroutine
+def _fetch(tree: Tree, words: Array, tokens: int) -> None:
+    _fetch_dishes(tree, words, _fetch_nodes(tree, words, tokens))
+
+
+@kernel
+def _fetch_nodes(tree: Tree, words: Array, count: int) -> int:
+    """Add the nodes on the paths of the tokens in `visits`, a depth at a time. Return the new count."""
+    visits, first = tree.visits, 0
     for number in range(count):
         visit = visits[number]
-        visit.position, visit.node = start + number, ROOT
-        visit.key = combine(0, context_word(tree, words, start + number, 1))
+        visit.node = ROOT
+        visit.key = combine(0, context_word(tree, words, visit.position, 1))
         prefetch_key(tree.children, visit.key)
 
     # The visits from `first` on hold the keys of their children, which are on their way. Whether there is a

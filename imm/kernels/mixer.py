@@ -71,6 +71,20 @@ def table(rows: int) -> Array:
     return zeros(rows * WIDTH, np.float32).reshape(rows, WIDTH)
 
 
+def new_verdicts(tokens: int) -> tuple[Array, Array]:
+    """`opinions` and `signs` for so many tokens."""
+    opinions, signs = (zeros(tokens * WIDTH, kind).reshape(tokens, WIDTH) for kind in (np.float64, np.int32))
+    return opinions, signs
+
+
+def with_own_recall(mixer: Mixer) -> Mixer:
+    """The same mixer, with a copy of the recent tokens for another thread to keep."""
+    bookmarks = zeros(1, BOOKMARKS)
+    bookmarks["top"] = mixer.bookmarks["top"]
+    words, rarities = np.zeros_like(mixer.recent_words), np.zeros_like(mixer.recent_rarities)
+    return mixer._replace(bookmarks=bookmarks, recent_words=words, recent_rarities=rarities)
+
+
 def mixer_with_room(mixer: Mixer, tokens: int, words: int) -> Mixer:
     """A mixer that can index so many more tokens, and has inputs for word numbers below `words`."""
     rows = FIRST_WORD_INPUT + LAST_WORDS * words
@@ -92,6 +106,7 @@ def new_mixer(history: int, words: int) -> Mixer:
     inputs[:FIRST_PAIR_INPUT] = random.normal(0.02, 0.1, (FIRST_PAIR_INPUT, WIDTH))
     outputs[:WIDTH] = random.normal(0, 0.1, (WIDTH, WIDTH))
     outputs[WIDTH, 0] = 3.0
+    opinions, signs = new_verdicts(BLOCK)
     return Mixer(
         rarities=zeros(history, np.uint8),
         match_levels=zeros(history, np.uint8),
@@ -102,7 +117,7 @@ def new_mixer(history: int, words: int) -> Mixer:
         bookmarks=zeros(1, BOOKMARKS),
         recent_words=zeros(LEAD + 4 * REACH, np.int32),
         recent_rarities=zeros(LEAD + 4 * REACH, np.uint8),
-        opinions=np.zeros((BLOCK, WIDTH)),
-        signs=np.zeros((BLOCK, WIDTH), np.int64),
+        opinions=opinions,
+        signs=signs,
         scratch=table(4),
     )

@@ -12,13 +12,15 @@ from imm.kernels.matches import consult_matches, index_token, prefetch_match, pr
 from imm.kernels.mixer import DEEPEST, LAST_WORDS, TREE_EXPERTS, WHOLE, Mixer
 from imm.kernels.recent import consult_recent, forget_copy, rarity, recall_history, recall_query
 from imm.kernels.state import State
-from imm.kernels.tree import Tree
+from imm.kernels.tree import BLOCK, Tree
 from streams.kernels.arrays import Array
-from streams.kernels.jit import kernel, subroutine
+from streams.kernels.jit import entry, kernel, subroutine
 from streams.kernels.machine import prefetch
 
 EXPERT_TREES, EXPERT_DEPTHS = (np.array(column) for column in zip(*TREE_EXPERTS, strict=True))
 FIRST_EXPERTS = np.searchsorted(EXPERT_TREES, np.arange(EXPERT_TREES[-1] + 2))  # of each tree
+MATCH, POLL, TEACH = range(3)  # stages
+_AHEAD = 4  # tokens between a fetch and its use
 
 
 @kernel
@@ -42,52 +44,94 @@ def note_rarity(mixer: Mixer | None, tree: Tree, position: int, probability: flo
 
 
 @kernel
+def _prefetch_inputs(mixer: Mixer, words: Array, position: int) -> None:
+    prefetch(mixer.input_squares, word_input(words[position - 1], 0))
+    prefetch(mixer.inputs, WIDTH * pair_input(words, position))
+    for back in range(LAST_WORDS):
+        prefetch(mixer.inputs, WIDTH * word_input(words[position - 1], back))
+
+
+@kernel
 def prefetch_block(mixer: Mixer | None, words: Array, start: int, stop: int) -> None:
     if mixer is not None:
         for position in range(start, stop):
             prefetch_match(mixer, words, position)
-            prefetch(mixer.input_squares, word_input(words[position - 1], 0))
-            prefetch(mixer.inputs, WIDTH * pair_input(words, position))
-            for back in range(LAST_WORDS):
-                prefetch(mixer.inputs, WIDTH * word_input(words[position - 1], back))
-
-
-@subroutine
-def _judge(
-    mixer: Mixer, row: int, history: Array, words: Array, position: int, cell: int
-) -> tuple[float, float]:
-    """Consult the other experts and the gate. Return the sum of the weights, and the token's probability."""
-    consult_recent(mixer, row, cell, words[position])
-    consult_matches(mixer, row, history, words, position, words[position])
-    weights = weigh_experts(mixer, row, words, position)
-    return weights, mixed_probability(mixer, row, weights)
+            _prefetch_inputs(mixer, words, position)
 
 
 @kernel
-def admit_block(
-    mixer: Mixer | None, history: Array, start: int, stop: int, is_new: bool, scores: Array
-) -> None:
-    """Take in tokens that the trees have just seated. New ones are first scored, and teach the gate."""
-    if mixer is not None:
-        marks = mixer.bookmarks[0]
-        marks.top = max(marks.top, stop)
-        if not is_new or start < marks.stop:
-            forget_copy(mixer, stop)
-        shift = recall_history(mixer, history, stop) - stop
-        for position in range(start, stop):
-            if position + 1 < stop:
-                prefetch_matched(mixer, history, position + 1)
-            if is_new:
-                row = position - start
-                weights, scores[row] = _judge(mixer, row, history, history, position, position + shift)
-                train_gate(mixer, row, history, position, weights, scores[row])
-            index_token(mixer, history, position)
+def _note_growth(mixer: Mixer, start: int, stop: int, is_new: bool) -> None:
+    marks = mixer.bookmarks[0]
+    marks.top = max(marks.top, stop)
+    if not is_new or start < marks.stop:
+        forget_copy(mixer, stop)
+
+
+@subroutine
+def _match_tokens(mixer: Mixer, history: Array, positions: Array) -> None:
+    """Ask the longest match about each token, and then index it."""
+    for row in range(-2 * _AHEAD, len(positions)):
+        if row + 2 * _AHEAD < len(positions):
+            prefetch_match(mixer, history, positions[row + 2 * _AHEAD])
+        if 0 <= row + _AHEAD < len(positions):
+            prefetch_matched(mixer, history, positions[row + _AHEAD])
+        if row >= 0:
+            consult_matches(mixer, row, history, history, positions[row], history[positions[row]])
+            index_token(mixer, history, positions[row])
+
+
+@subroutine
+def _poll_recent(mixer: Mixer, history: Array, positions: Array) -> None:
+    """Count the votes on each token. The positions rise, with no gap of zeros between them."""
+    copied = shift = 0
+    for row, position in enumerate(positions):
+        if position >= copied:
+            copied = min(position + BLOCK, positions[-1] + 1)
+            shift = recall_history(mixer, history, copied) - copied
+        consult_recent(mixer, row, position + shift, history[position])
+
+
+@subroutine
+def _teach_gate(mixer: Mixer, history: Array, positions: Array, scores: Array) -> None:
+    """Once all experts have been heard: score each token, and then learn from it."""
+    for row in range(-_AHEAD, len(positions)):
+        if row + _AHEAD < len(positions):
+            _prefetch_inputs(mixer, history, positions[row + _AHEAD])
+        if row >= 0:
+            weights = weigh_experts(mixer, row, history, positions[row])
+            scores[row] = mixed_probability(mixer, row, weights)
+            train_gate(mixer, row, history, positions[row], weights, scores[row])
+
+
+@kernel
+def admit_block(mixer: Mixer | None, history: Array, positions: Array, is_new: bool, scores: Array) -> None:
+    """Take in tokens that the trees have just seated. New ones are scored, and teach the gate."""
+    if mixer is not None and len(positions):
+        _note_growth(mixer, positions[0], positions[-1] + 1, is_new)
+        _match_tokens(mixer, history, positions)
+        if is_new:
+            _poll_recent(mixer, history, positions)
+            _teach_gate(mixer, history, positions, scores)
+
+
+@entry
+def run_stage(stage: int, mixer: Mixer, history: Array, positions: Array, scores: Array) -> None:
+    """One part of `admit_block`, for a thread."""
+    if stage == MATCH:
+        _note_growth(mixer, positions[0], positions[-1] + 1, True)
+        _match_tokens(mixer, history, positions)
+    elif stage == POLL:
+        _poll_recent(mixer, history, positions)
+    else:
+        _teach_gate(mixer, history, positions, scores)
 
 
 @kernel
 def dismiss_block(mixer: Mixer | None, history: Array, start: int, stop: int) -> None:
     if mixer is not None:
         forget_copy(mixer, stop)
+        for position in range(start, stop):
+            prefetch_match(mixer, history, position)
         for position in range(start, stop):
             unindex_token(mixer, history, position)
             mixer.rarities[position] = 0
@@ -101,4 +145,6 @@ def mix_block(state: State, mixer: Mixer | None, words: Array, start: int, stop:
         shift = recall_query(mixer, tree, state.closed_size, words, start, stop) - start
         for position in range(start, stop):
             row = position - start
-            scores[row] = _judge(mixer, row, tree.words, words, position, position + shift)[1]
+            consult_recent(mixer, row, position + shift, words[position])
+            consult_matches(mixer, row, tree.words, words, position, words[position])
+            scores[row] = mixed_probability(mixer, row, weigh_experts(mixer, row, words, position))

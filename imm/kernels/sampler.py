@@ -16,6 +16,23 @@ _SETTLED = 200_000  # nodes; in a larger tree, a quarter of the tokens are enoug
 
 
 @kernel
+def _first_open_depth(tree: Tree) -> int:
+    """1 while the root is frozen."""
+    return min(len(tree.errands), 1)
+
+
+@kernel
+def _owe_root(tree: Tree, word: int, change: int, depth: int, reaches_root: bool) -> None:
+    """Note what a token that comes (1) or goes (-1) would have done to the frozen root."""
+    census = tree.census[0]
+    census.root_stops += change * (depth == 0)
+    census.root_passes += change * (depth != 0)
+    if reaches_root:
+        tree.errands[census.errands] = change * word
+        census.errands += 1
+
+
+@kernel
 def room_for_path(steps: int) -> tuple[int, int, int]:
     """The most nodes, ranks and bins that one token on a path of this length can take."""
     return steps + 1, steps * MOST_RANKS_A_DISH, steps + 1
@@ -26,7 +43,7 @@ def has_room(tree: Tree, steps: int) -> bool:
     """Whether a token on the current path is sure to fit. The census notes the dishes that it may need."""
     nodes, ranks, bins = room_for_path(steps)
     dishes = 0
-    for depth in range(steps):
+    for depth in range(_first_open_depth(tree), steps):
         node = tree.path[depth].node
         dishes += cells_to_append(tree.nodes.cells[node]) if node > 0 else 3
     tree.census[0].dishes_wanted = dishes
@@ -36,6 +53,14 @@ def has_room(tree: Tree, steps: int) -> bool:
         & (index_room(tree.ranks) >= ranks)
         & (pool_room(tree.bins) >= bins)
     )
+
+
+@kernel
+def has_room_to_remove(tree: Tree, position: int) -> bool:
+    """A table that shrinks may need a bin, and shards note what they take out of the indexes."""
+    noted = room_for_path(int(tree.depths[position]))[1]
+    can_note = not _first_open_depth(tree) or min(index_room(tree.children), index_room(tree.ranks)) >= noted
+    return can_note and pool_room(tree.bins) > 0
 
 
 @kernel
@@ -105,7 +130,7 @@ def occupy(tree: Tree, position: int, steps: int, depth: int) -> int:
     Return the deepest real node's depth, where its customer, or the chain's proxy, belongs.
     """
     last = min(depth, steps - 1)
-    for above in range(last + 1):
+    for above in range(_first_open_depth(tree), last + 1):
         if tree.path[above].node < 0:
             _unfold(tree, above)
         node = tree.nodes.cells[tree.path[above].node]
@@ -123,9 +148,12 @@ def occupy(tree: Tree, position: int, steps: int, depth: int) -> int:
 @kernel
 def add_token(tree: Tree, position: int, steps: int, probability: float) -> None:
     """Seat the token whose path has been walked, given that the tree `has_room`."""
-    depth = occupy(tree, position, steps, _draw_depth(tree, position, steps, probability))
-    while add_customer(tree, tree.path[depth], tree.words[position]) and depth:
-        depth -= 1
+    depth = _draw_depth(tree, position, steps, probability)
+    above = occupy(tree, position, steps, depth)
+    while above >= _first_open_depth(tree) and add_customer(tree, tree.path[above], tree.words[position]):
+        above -= 1
+    if _first_open_depth(tree):
+        _owe_root(tree, tree.words[position], 1, depth, above == 0)
 
 
 @kernel
@@ -147,14 +175,14 @@ def retrace(tree: Tree, position: int, depth: int) -> tuple[int, int]:
 
 @kernel
 def remove_token(tree: Tree, position: int) -> None:
-    """Undo `add_token`, given room for one bin, and free the nodes that are left empty."""
+    """Undo `add_token`, given that the tree `has_room_to_remove`, and free the nodes that are left empty."""
     depth = int(tree.depths[position]) - 1
     steps, chain = retrace(tree, position, depth)
     if chain:
         remove(tree.children, tree.path[steps].key, chain)
         tree.census[0].nodes -= depth + 1 - steps
     leaving = True
-    for above in range(steps - 1, -1, -1):
+    for above in range(steps - 1, _first_open_depth(tree) - 1, -1):
         step = tree.path[above]
         leaving = leaving and remove_customer(tree, step.node, tree.words[position])
         node = tree.nodes.cells[step.node]
@@ -164,4 +192,6 @@ def remove_token(tree: Tree, position: int) -> None:
             remove(tree.children, step.key, step.node)
             release(tree.nodes, step.node, 0)
             tree.census[0].nodes -= 1
+    if _first_open_depth(tree):
+        _owe_root(tree, tree.words[position], -1, depth, leaving)
     tree.depths[position] = 0

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
-from imm.kernels.mixer import Mixer
-from imm.kernels.tree import Tree
-from streams.kernels.arrays import Array
+import numpy as np
+
+from imm.kernels.mixer import Mixer, new_verdicts, table, with_own_recall
+from imm.kernels.tree import BLOCK, Tree, with_own_scratch
+from streams.kernels.arrays import Array, zeros
 from streams.kernels.lexicon import Lexicon
 
 
@@ -14,4 +16,17 @@ class State(NamedTuple):
     lexicon: Lexicon  # empty if the vocabulary is closed
     spelling: Array
     closed_size: int  # 0 if the vocabulary is open
-    scores: Array  # scratch: the probabilities of a block of tokens
+    positions: Array  # scratch: a block of tokens
+    scores: Array  # scratch: their probabilities
+
+
+def for_another_thread(state: State) -> State:
+    """The same model with scratch of its own, to answer queries until the model changes."""
+    mixer = state.mixer
+    if mixer:
+        opinions, signs = new_verdicts(BLOCK)
+        mixer = with_own_recall(mixer)._replace(
+            opinions=opinions, signs=signs, scratch=table(len(mixer.scratch))
+        )
+    trees = tuple(map(with_own_scratch, state.trees))
+    return state._replace(trees=trees, mixer=mixer, scores=zeros(BLOCK, np.float64))

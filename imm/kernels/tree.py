@@ -37,6 +37,10 @@ CENSUS = record(
     nodes=np.int64,  # those of chains included
     deepest=np.int64,  # no token is deeper
     dishes_wanted=np.int64,
+    # While the root is frozen: what it is owed, and the length of the list of `Tree.errands`.
+    root_stops=np.int64,
+    root_passes=np.int64,
+    errands=np.int64,
 )
 
 # One node on the way down a context, with all that the formulas need of it.
@@ -75,6 +79,7 @@ class Tree(NamedTuple):
     levels: Array
     max_depth: int
     census: Array
+    errands: Array  # empty, unless the root is frozen; see `shards`
     random: Array
     path: Array  # scratch
     visits: Array  # scratch
@@ -96,6 +101,7 @@ def new_tree(words: Array, priors: Array, levels: Array, max_depth: int, random:
         levels=levels,
         max_depth=max_depth,
         census=census,
+        errands=zeros(0, np.int32),
         random=random,
         path=zeros(max_depth + 1, STEP),
         visits=zeros(8 * BLOCK, VISIT),
@@ -110,3 +116,8 @@ def tree_with_room(tree: Tree, nodes: int, dishes: int, ranks: int, bins: int) -
         ranks=index_with_room(tree.ranks, ranks),
         bins=pool_with_room(tree.bins, bins),
     )
+
+
+def with_own_scratch(tree: Tree) -> Tree:
+    """The same tree, for another thread to walk."""
+    return tree._replace(path=zeros(len(tree.path), STEP), visits=zeros(len(tree.visits), VISIT))

@@ -29,10 +29,11 @@ def _check_length(length: int) -> None:
 
 
 def zeros(length: int, dtype: DTypeLike) -> Array:
-    """A zeroed array that starts on a cache line, so that no small record straddles two."""
+    """A zeroed array that starts on a cache line, so that no small record straddles two, and that has
+    its lines to itself, so that threads do not contend for them."""
     _check_length(length)
     size = length * np.dtype(dtype).itemsize
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    memory = np.zeros(size + 2 * CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(dtype)
 

@@ -6,6 +6,9 @@ each candidate against the record that it names, which makes look-ups exact:
     slot = first_match(index, key)
     while value_at(index, slot) and not is_what_i_want(value_at(index, slot)):
         slot = next_match(index, key, slot)
+
+Threads that work on different records may use one index at once, each through its own `shared_view`. No entry
+may move meanwhile, so a removed one only gets the value 1, which the callers' checks must be able to reject.
 """
 
 from typing import Any, NamedTuple
@@ -14,18 +17,20 @@ import numpy as np
 
 from streams.kernels.arrays import Array, record, zeros
 from streams.kernels.jit import entry, kernel
-from streams.kernels.machine import first_pair, prefetch
+from streams.kernels.machine import first_pair, prefetch, swap_long
 
 SLOT = record(key=np.int32, value=np.int32)
 _LINE = 8  # slots
 _NO_KEY = -1
 _FULLEST = 0.7
 _GROWTH = 1.5
+_REMOVED = 1
+_INSERTIONS, _REMOVALS, _FIRST_REMOVED_KEY = range(3)  # in a shared view's `entries`
 
 
 class Index(NamedTuple):
     slots: Array
-    entries: Array  # one number
+    entries: Array  # one number, or in a shared view, its changes
 
 
 def new_index() -> Index:
@@ -50,9 +55,32 @@ def _copy_entries(source: Index, target: Index) -> None:
             insert(target, source.slots[slot].key, source.slots[slot].value)
 
 
+def shared_view(index: Index, changes: int) -> Index:
+    """For one thread to make so many insertions and removals. The index must have room for all threads'."""
+    entries = np.empty(_FIRST_REMOVED_KEY + changes, np.int64)
+    entries[:_FIRST_REMOVED_KEY] = 0
+    return Index(index.slots, entries)
+
+
+@entry
+def close_view(index: Index, view: Index) -> None:
+    """Once all threads have stopped."""
+    index.entries[0] += view.entries[_INSERTIONS]
+    for removal in range(view.entries[_REMOVALS]):
+        remove(index, view.entries[_FIRST_REMOVED_KEY + removal], _REMOVED)
+
+
+@kernel
+def _is_shared(index: Index) -> bool:
+    return len(index.entries) > 1
+
+
 @kernel
 def index_room(index: Index) -> int:
     """How many more entries fit."""
+    if _is_shared(index):
+        changes = index.entries[_INSERTIONS] + index.entries[_REMOVALS]
+        return int(len(index.entries) - _FIRST_REMOVED_KEY - changes)
     return int(len(index.slots) * _FULLEST - index.entries[0])
 
 
@@ -109,10 +137,19 @@ def value_at(index: Index, slot: int) -> int:
 
 
 @kernel
+def _put(index: Index, slot: int, key: int, old: int, new: int) -> bool:
+    """Write a slot that is empty (`old` is 0) or has the key. False if another thread came first."""
+    if _is_shared(index):
+        expected = np.int64(old) << 32 | np.int64(key) if old else np.int64(0)
+        return swap_long(index.slots, slot, int(expected), int(np.int64(new) << 32 | np.int64(key)))
+    index.slots[slot].key, index.slots[slot].value = key, new
+    return True
+
+
+@kernel
 def insert(index: Index, key: int, value: int) -> None:
-    slot = _seek(index, _NO_KEY, _home(index, key))
-    index.slots[slot].key = key
-    index.slots[slot].value = value
+    while not _put(index, _seek(index, _NO_KEY, _home(index, key)), key, 0, value):
+        pass
     index.entries[0] += 1
 
 
@@ -126,14 +163,20 @@ def _slot_of(index: Index, key: int, value: int) -> int:
 
 @kernel
 def replace(index: Index, key: int, old: int, new: int) -> None:
-    slot = _slot_of(index, key, old)
-    if value_at(index, slot):
-        index.slots[slot].value = new
+    while True:
+        slot = _slot_of(index, key, old)
+        if not value_at(index, slot) or _put(index, slot, key, old, new):
+            return
 
 
 @kernel
 def remove(index: Index, key: int, value: int) -> None:
     """Take an entry out and shift later ones back, which leaves no tombstone."""
+    if _is_shared(index):
+        replace(index, key, value, _REMOVED)
+        index.entries[_FIRST_REMOVED_KEY + index.entries[_REMOVALS]] = key
+        index.entries[_REMOVALS] += 1
+        return
     slots = index.slots
     gap = _slot_of(index, key, value)
     if not slots[gap].value:

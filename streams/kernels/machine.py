@@ -1,5 +1,6 @@
 """Processor instructions that Numba has no name for, each with its meaning in plain Python."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,8 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
 from streams.kernels.arrays import Array
+
+_swapping = threading.Lock()
 
 
 def prefetch(array: Array, index: int) -> None:
@@ -26,6 +29,17 @@ def first_pair(pairs: Array, start: int, first: int) -> int:
     begins with `first` or ends with 0, or else the one after the line."""
     stop = start + 8 - start % 8
     return next((at for at in range(start, stop) if pairs[at][0] == first or not pairs[at][1]), stop)
+
+
+def swap_long(array: Array, index: int, old: int, new: int) -> bool:
+    """In one step that no thread can come between: if the eight bytes of `array[index]` are `old`, make them
+    `new`."""
+    with _swapping:
+        longs = array.view(np.int64)
+        found = bool(longs[index] == old)
+        if found:
+            longs[index] = new
+        return found
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -61,6 +75,11 @@ def _emit_first_pair(context: Any, builder: Any, signature: Any, arguments: Any)
     return builder.add(start, builder.lshr(builder.cttz(bits, cgutils.true_bit), long(1)))
 
 
+def _emit_swap_long(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    address = builder.bitcast(_address(context, builder, signature, arguments), ir.IntType(64).as_pointer())
+    return builder.extract_value(builder.cmpxchg(address, *arguments[2:], "seq_cst"), 1)
+
+
 def compile_as(function: Any, result: Any, *accepted: Any) -> Callable[[Any], Any]:
     """Declare what `function` gives for arguments of these kinds, and decorate what emits its code."""
 
@@ -71,7 +90,12 @@ def compile_as(function: Any, result: Any, *accepted: Any) -> Callable[[Any], An
             *(types.intp if kind is types.Integer else own for own, kind in zip(given, accepted, strict=True))
         )
 
-    named = {1: lambda a: typer(a), 2: lambda a, b: typer(a, b), 3: lambda a, b, c: typer(a, b, c)}
+    named = {  # Numba reads the typer's signature
+        1: lambda a: typer(a),
+        2: lambda a, b: typer(a, b),
+        3: lambda a, b, c: typer(a, b, c),
+        4: lambda a, b, c, d: typer(a, b, c, d),
+    }
     type_callable(function)(lambda _: named[len(accepted)])
     return lambda emit: lower_builtin(function, *accepted)(emit)
 
@@ -79,3 +103,4 @@ def compile_as(function: Any, result: Any, *accepted: Any) -> Callable[[Any], An
 compile_as(prefetch, types.void, types.Array, types.Integer)(_emit_prefetch)
 compile_as(eight_bytes, types.uint64, types.Buffer, types.Integer)(_emit_eight_bytes)
 compile_as(first_pair, types.intp, types.Array, types.Integer, types.Integer)(_emit_first_pair)
+compile_as(swap_long, types.boolean, types.Array, *[types.Integer] * 3)(_emit_swap_long)

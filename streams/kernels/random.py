@@ -4,13 +4,22 @@ import os
 
 import numpy as np
 
-from streams.kernels.arrays import Array
+from streams.kernels.arrays import Array, zeros
 from streams.kernels.jit import kernel
 
 
 def random_state(seed: int | None) -> Array:
     """The state for a seed below 2**64, or from fresh entropy."""
     return np.array([int.from_bytes(os.urandom(8)) if seed is None else seed], np.uint64)
+
+
+def spawned(random: Array, count: int) -> list[Array]:
+    """New states that follow from this one, which moves on. Each has a cache line to itself."""
+    random[0], *seeds = np.random.SeedSequence(int(random[0])).generate_state(1 + count, np.uint64)
+    states = [zeros(1, np.uint64) for _ in seeds]
+    for state, seed in zip(states, seeds, strict=True):
+        state[0] = seed
+    return states
 
 
 @kernel

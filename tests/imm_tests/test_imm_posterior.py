@@ -8,7 +8,7 @@ import pytest
 from recount import read_tree
 
 from imm import InfiniteMarkovModel
-from imm.kernels.learning import RESAMPLE
+from imm.kernels.seating import RESAMPLE
 from imm.kernels.tree import START
 from streams.kernels.batch import END_WORD, FIRST_WORD
 

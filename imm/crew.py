@@ -1,0 +1,141 @@
+"""Running a job on several threads. They share a plain tree by shards, and take a mixture's experts whole."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from imm import shards
+from imm.branches import Branches, with_room
+from imm.kernels import mixture
+from imm.kernels.learning import ERASE, LEARN, PLACE, SIZE, STEPS, WIPE, WRITE
+from imm.kernels.mixer import Mixer, mixer_with_room, new_verdicts, with_own_recall
+from imm.kernels.seating import RESAMPLE, SEAT, UNSEAT
+from imm.kernels.tree import LEAD, Tree
+from imm.memory import Memory, Task
+from imm.tree_storage import ranges
+from streams.kernels.arrays import Array
+from streams.kernels.batch import Batch
+from streams.kernels.jit import direct
+from streams.kernels.random import spawned
+from streams.threads import side_by_side
+
+_WORTH_THREADS = 512  # tokens
+_MOST_VERDICTS = 1 << 15  # tokens whose experts have been heard, and that wait for the gate
+_POLLED_AT_ONCE = 2048
+_BUCKETS = 4096  # small shards, which are dealt to the threads so that each has as much to do
+_run_stage = direct(mixture.run_stage)
+
+
+class Crew:
+    def __init__(self, memory: Memory) -> None:
+        self.memory, self._branches = memory, Branches()
+        self._verdicts = new_verdicts(0)
+
+    def run(self, tasks: list[Task], batch: Batch, workers: int) -> float:
+        """Like `Memory.run`, but erasures go first, and a plain model scores nothing."""
+        memory, table = self.memory, np.array(tasks, np.int64).reshape(-1, 6)
+        erased, resampled, learned = (table[table[:, STEPS] == steps] for steps in (ERASE, RESAMPLE, LEARN))
+        erases_its_own = len(erased) and len(learned) and erased[:, PLACE].max() + LEAD >= learned[0, PLACE]
+        if erases_its_own or table[:, SIZE].sum() < _WORTH_THREADS:
+            return memory.run(tasks, batch)
+        self._reseat(UNSEAT, erased, workers)
+        erased[:, STEPS], learned[:, STEPS] = WIPE, WRITE
+        spellings = memory.run(np.concatenate([erased, learned]), batch)
+        self._reseat(RESAMPLE, resampled, workers)
+        return spellings + self._reseat(SEAT, learned, workers)
+
+    def _reseat(self, steps: int, tasks: Array, workers: int) -> float:
+        positions, total = ranges(tasks[:, PLACE], tasks[:, SIZE]).astype(np.int32), 0.0
+        while len(positions):
+            state = self.memory.state
+            length = _MOST_VERDICTS if state.mixer else shards.round_length(state.trees[0])
+            taken, positions = positions[:length], positions[length:]
+            if state.mixer:
+                total += self._by_experts(steps, taken, self._mixer_for(state.mixer, len(taken)), workers)
+            elif len(taken) < _WORTH_THREADS:
+                self.memory.reseat(0, steps, taken)
+            else:
+                self._by_shards(steps, taken, workers)
+        return total
+
+    def _by_experts(self, steps: int, positions: Array, mixer: Mixer, workers: int) -> float:
+        """The result is the same as one thread's, as no expert depends on another or on the gate."""
+        memory, scores = self.memory, np.empty(len(positions))
+        history = memory.state.trees[0].words
+
+        def poll(rows: slice) -> None:
+            trees[0].result()  # it says how rare each voter is
+            own = with_own_recall(mixer)._replace(opinions=mixer.opinions[rows], signs=mixer.signs[rows])
+            _run_stage(mixture.POLL, own, history, positions[rows], scores)
+
+        with ThreadPoolExecutor(workers) as threads:
+            trees = [
+                threads.submit(memory.reseat, which, steps, positions, mixer, scores)
+                for which in range(len(memory.state.trees))
+            ]
+            others = []
+            if steps == SEAT:
+                others.append(threads.submit(_run_stage, mixture.MATCH, mixer, history, positions, scores))
+                for first in range(0, len(positions), _POLLED_AT_ONCE):
+                    others.append(threads.submit(poll, slice(first, first + _POLLED_AT_ONCE)))
+        for future in trees + others:
+            future.result()
+        if steps != SEAT:
+            return 0.0
+        _run_stage(mixture.TEACH, mixer, history, positions, scores)
+        return float(np.log(scores).sum())
+
+    def _mixer_for(self, mixer: Mixer, tokens: int) -> Mixer:
+        if tokens > len(self._verdicts[0]):
+            self._verdicts = new_verdicts(tokens)
+        mixer = mixer_with_room(mixer, tokens, 0)
+        self.memory.state = self.memory.state._replace(mixer=mixer)
+        return mixer._replace(opinions=self._verdicts[0], signs=self._verdicts[1])
+
+    def _by_shards(self, steps: int, positions: Array, workers: int) -> None:
+        memory, tree = self.memory, self.memory.state.trees[0]
+        levels = shards.copy_of_levels(tree)
+        if steps == SEAT:
+            new = shards.newcomers(tree, tree.words[positions])
+            memory.reseat(0, SEAT, positions[new], levels=levels)
+            tree, positions = memory.state.trees[0], np.delete(positions, new)
+        parts = _dealt(tree.words, positions, workers)
+        randoms = spawned(tree.random, workers)
+        views = [shards.frozen(tree, len(part), random) for part, random in zip(parts, randoms, strict=True)]
+        views[0] = views[0]._replace(levels=levels)  # the newcomers count as much as any shard's tokens
+        try:
+            while any(map(len, parts)):
+                parts = self._work(steps, views, parts, errands=2 * len(positions))
+        finally:
+            tree = memory.state.trees[0]
+            shards.settle(tree, memory.state.closed_size, shards.thaw(tree, views), steps == RESAMPLE)
+
+    def _work(self, steps: int, views: list[Tree], parts: list[Array], errands: int) -> list[Array]:
+        """Go on until the tree has to grow. Return what is left of each part."""
+        memory, tokens = self.memory, max(map(len, parts))
+        tree = with_room(memory.state.trees[0], views, tokens, errands)
+        memory.replace_tree(0, tree)
+
+        def work(number: int) -> Array:
+            positions, scores = parts[number], np.empty(tokens)
+            while len(positions) and self._branches.stock(tree, borrowers[number], tokens, errands):
+                done = memory.reseat_all(
+                    borrowers[number], memory.state.closed_size, steps, positions, 0, None, 0, scores
+                )
+                if not done:
+                    break
+                positions = positions[done:]
+            return positions
+
+        with self._branches.lent(tree, views, tokens) as borrowers:
+            return side_by_side(work, range(len(parts)))
+
+
+def _dealt(words: Array, positions: Array, workers: int) -> list[Array]:
+    buckets = shards.shards_of(words, positions, _BUCKETS)
+    sizes = np.bincount(buckets, minlength=_BUCKETS)
+    owners = ((np.cumsum(sizes) - (sizes + 1) // 2) * workers // (len(positions) + 1)).astype(np.uint8)[
+        buckets
+    ]
+    ends = np.cumsum(np.bincount(owners, minlength=workers))
+    return np.split(positions[np.argsort(owners, kind="stable")], ends[:-1])

@@ -1,0 +1,45 @@
+"""Sharding one tree by the last word of the context. Threads and Ray's workers share this scheme.
+
+Subtrees under different last words meet only in the root. So for one round the root is frozen: each shard
+reads it, seats its own tokens below it, and lists *errands*: the customers that it would have sent to the
+root (a word) or taken from it (minus a word). See `imm.shards` for the round itself.
+"""
+
+from imm.kernels.path import walk
+from imm.kernels.restaurant import add_customer, remove_customer
+from imm.kernels.rows import find_dish
+from imm.kernels.tree import LEAD, ROOT, Tree
+from streams.kernels.arrays import Array
+from streams.kernels.index import combine
+from streams.kernels.jit import entry, kernel
+
+
+@kernel
+def shard_of(last_word: int, shards: int) -> int:
+    return combine(0, last_word) * shards >> 31
+
+
+@entry
+def find_shards(words: Array, positions: Array, shards: int, owners: Array) -> None:
+    """Write the shard of the token at each position."""
+    for number, position in enumerate(positions):
+        owners[number] = shard_of(words[position - 1], shards)
+
+
+@entry
+def find_strangers(tree: Tree, words: Array, is_stranger: Array) -> None:
+    """Mark the words that the root lacks."""
+    for number, word in enumerate(words):
+        is_stranger[number] = find_dish(tree, ROOT, word) < 0
+
+
+@entry
+def run_errands(root: Tree, closed_size: int, errands: Array) -> None:
+    """`root` is the tree with a `max_depth` of 0, and room. Arrivals go first, so that no dish is missed."""
+    for word in errands:
+        if word > 0:
+            walk(root, root.words, LEAD, word, closed_size)
+            add_customer(root, root.path[0], word)
+    for word in errands:
+        if word < 0:
+            remove_customer(root, ROOT, -word)

@@ -1,0 +1,90 @@
+"""A round of sharded work on one tree, as threads and Ray's workers both do it.
+
+1. The first token of each word that the root lacks is seated, and the root gets the word.
+2. Each shard takes its other tokens through its `frozen` view of the tree.
+3. The shards' `Report`s are settled: the root is brought up to date, and the levels are averaged.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from imm.kernels.levels import BANDS
+from imm.kernels.shards import find_shards, find_strangers, run_errands
+from imm.kernels.tree import CENSUS, ROOT, Tree, with_own_scratch
+from streams.kernels.arrays import Array, zeros
+from streams.kernels.jit import direct
+
+_SHORTEST_ROUND, _LONGEST_ROUND = 64, 1 << 14  # tokens
+_run_errands = direct(run_errands)
+
+
+class Report(NamedTuple):
+    """What a shard has to tell the others after a round."""
+
+    errands: Array
+    root_stops: int
+    root_passes: int
+    levels: Array
+
+
+def round_length(tree: Tree) -> int:
+    """The tokens of the next round: so few, beside those seated, that the frozen root is never far off."""
+    root = tree.nodes.cells[ROOT]
+    return min(max((int(root.stops) + int(root.passes)) // 32, _SHORTEST_ROUND), _LONGEST_ROUND)
+
+
+def shards_of(words: Array, positions: Array, shards: int) -> Array:
+    owners = np.empty(len(positions), np.int16)
+    find_shards(words, positions, shards, owners)
+    return owners
+
+
+def newcomers(tree: Tree, words: Array) -> Array:
+    """Where each word that the root lacks first occurs in `words`, in rising order."""
+    is_stranger = np.empty(len(words), np.bool_)
+    find_strangers(tree, words, is_stranger)
+    strangers = np.flatnonzero(is_stranger)
+    return np.sort(strangers[np.unique(words[strangers], return_index=True)[1]])
+
+
+def copy_of_levels(tree: Tree) -> Array:
+    return tree.levels.view(np.float64).copy().view(tree.levels.dtype)
+
+
+def frozen(tree: Tree, tokens: int, random: Array) -> Tree:
+    """A view that leaves the root and the levels as they are, with room for so many tokens' errands."""
+    census, levels, errands = zeros(1, CENSUS), copy_of_levels(tree), np.empty(2 * tokens + 1, np.int32)
+    census[0] = tree.census[0]
+    return with_own_scratch(tree)._replace(census=census, errands=errands, levels=levels, random=random)
+
+
+def thaw(tree: Tree, views: Sequence[Tree]) -> list[Report]:
+    """End the round of the views that were made of this tree."""
+    census, counts = tree.census[0], [view.census[0] for view in views]
+    census.nodes += sum(count.nodes - census.nodes for count in counts)
+    census.deepest = max(count.deepest for count in counts)
+    return [
+        Report(view.errands[: count.errands], int(count.root_stops), int(count.root_passes), view.levels)
+        for view, count in zip(views, counts, strict=True)
+    ]
+
+
+def seat_at_root(tree: Tree, closed_size: int, errands: Array) -> None:
+    """The tree needs room for a bin an errand, and for the dishes of any words that are new to the root."""
+    _run_errands(tree._replace(max_depth=0), closed_size, errands)
+
+
+def settle(tree: Tree, closed_size: int, reports: Sequence[Report], resampled: bool = False) -> None:
+    """Take in all shards' reports, given room for a bin an errand."""
+    seat_at_root(tree, closed_size, np.concatenate([report.errands for report in reports]))
+    root = tree.nodes.cells[ROOT]
+    root.stops += sum(report.root_stops for report in reports)
+    root.passes += sum(report.root_passes for report in reports)
+    # A token that is resampled still counts in the frozen root, and would teach it that no word is new.
+    first = BANDS if resampled else 0
+    levels = tree.levels[first:].view(np.float64)
+    learned = np.isfinite(levels)
+    steps = [report.levels[first:].view(np.float64)[learned] - levels[learned] for report in reports]
+    levels[learned] += np.mean(steps, axis=0)
