@@ -1,7 +1,7 @@
 """What travels from a source to the models, besides posts and deletes."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from streams.post import Delete, Post
 
@@ -21,6 +21,8 @@ class Fragment:
 
 
 Event: TypeAlias = Post | Delete | DeleteAuthor | Fragment
+# Of a file: the start of a text not seen before, the start of one that has changed, or what follows either.
+Part: TypeAlias = Literal["new", "changed", "more"]
 
 
 class Chunk(NamedTuple):
@@ -30,6 +32,7 @@ class Chunk(NamedTuple):
     source: str = ""
     position: Any = None  # anything that JSON can hold
     scope: str = ""  # the name that was put before the ids, if any
+    part: Part = "more"
 
 
 class BadRecord(ValueError):

@@ -14,6 +14,7 @@ from streams.learner import Learner, Tally
 from streams.memory import check_memory, default_limit
 from streams.post import Delete, Post
 from streams.reader import Reader, read, stop_reading
+from streams.repeats import Repeats
 from streams.signals import Signals
 
 _EVENTS_BETWEEN_MEMORY_CHECKS = 64
@@ -52,15 +53,19 @@ def feed(
             checkpoint = Checkpoint(checkpoint, *models, every=every, journal=not reader.replayable)
             cleanup.enter_context(checkpoint)
         learner = _attach(reader, checkpoint, models, cleanup)
+        repeats = checkpoint.repeats if checkpoint else Repeats(models, {})
         stopping = stop_reading.set(lambda: bool(signals.received) or asked_to_stop())
         cleanup.callback(stop_reading.reset, stopping)
         unchecked = 0
         for chunk in _interruptible(reader, signals) if not asked_to_stop() else ():
             if checkpoint and checkpoint.failure:
                 raise checkpoint.failure
-            if chunk.events:
-                chunk = _scoped(chunk, chunk.source if scope is True else scope or "")
-                for error in checkpoint.apply(chunk) if checkpoint else learner.apply(chunk.events):
+            if chunk.events or chunk.source:
+                chunk = _scoped(repeats.left_out(chunk), chunk.source if scope is True else scope or "")
+                rejections = checkpoint.apply(chunk) if checkpoint else learner.apply(chunk.events)
+                if not checkpoint:
+                    repeats.note(chunk)
+                for error in rejections:
                     reader.context.refuse(chunk.source or "a post", error)
                 if (unchecked := unchecked + len(chunk.events)) >= _EVENTS_BETWEEN_MEMORY_CHECKS:
                     unchecked = 0

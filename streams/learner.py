@@ -90,7 +90,7 @@ class Learner:
         if isinstance(event, Delete):
             ids, which = [checks.label("id", event.id)], {"id": event.id}
         else:
-            ids = [id for model in self.models for id in model._ledger.ids_of(event.author)]
+            ids = [id for model in self.models for id in model.ids(event.author)]
             which = {"author": event.author}
         count: int = max([model.forget(**which) for model in self.models])
         self._deleted.update(dict.fromkeys(map(_digest, ids)))

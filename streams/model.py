@@ -5,9 +5,12 @@ import threading
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from streams import checks
+from streams.durable import files, journal
+from streams.durable.progress import NOTE, catch_up
 from streams.ledger import Ledger
 from streams.modelfile import Contents, damage_reported, read_model, write_model
 from streams.threads import MOST_WORKERS
@@ -56,6 +59,12 @@ class StreamModel(ABC):
         """Whether the model holds a message with this id."""
         return checks.label("id", id) in self._ledger.entries
 
+    def ids(self, author: str | None = None) -> list[str]:
+        """The ids of the messages now held, or of one author's, oldest first."""
+        author = checks.label("author", author)
+        with self._lock:
+            return list(self._ledger.entries) if author is None else self._ledger.ids_of(author)
+
     def forget(self, id: str | int | None = None, author: str | None = None) -> int:
         """Unlearn one message, or all of an author's. Return how many there were."""
         if (id is None) == (author is None):
@@ -71,19 +80,33 @@ class StreamModel(ABC):
             return len(ids)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model atomically. The file holds the learned text, so only its owner may read it."""
-        _check_path(path)
-        with self._lock:
+        """Write the model atomically. The file holds the learned text, so only its owner may read it.
+
+        While a feed or a server is writing to `path`, this raises `WriterActive`.
+        """
+        with self._lock, files.overwriting(_resolved(path)):
             write_model(path, self.kind, self._contents())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], tokens: Any = None) -> Self:
-        """Read a saved model. `tokens` is only for a tokenizer of your own, which files do not hold."""
-        _check_path(path)
+        """Read a saved model, with all that its writer has learned and forgotten since the save.
+
+        `tokens` is only for a tokenizer of your own, which files do not hold.
+        """
+        # The journal comes first: a writer takes a segment away only after saving a file that holds it all.
+        entries = list(journal.entries(_resolved(path)))
         contents = read_model(path, cls.kind)
         with damage_reported(path):
             tokenizer = restore_tokenizer(contents.facts["tokenizer"], tokens)
-            return cls._from_contents(contents, tokenizer)
+            model = cls._from_contents(contents, tokenizer)
+            if NOTE in model.notes:
+                catch_up(model, entries)
+        return model
+
+    def take_on(self, other: Self) -> None:
+        """Become `other`, which must not be used again. This is how a checkpoint resumes an empty model."""
+        with self._lock:  # which stays, since other threads may be waiting for it
+            vars(self).update(vars(other), _lock=self._lock)
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self._lock:
@@ -119,6 +142,7 @@ class StreamModel(ABC):
         """Set up from `_export`'s result, in place of `__init__`. Check it all: it came from a file."""
 
 
-def _check_path(path: object) -> None:
+def _resolved(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be a string or a Path, not {type(path).__name__}")
+    return Path(os.path.realpath(path))

@@ -24,6 +24,15 @@ _PARTIAL = ".partial"
 _replacing = threading.Lock()
 
 
+def _renew_lock() -> None:
+    global _replacing
+    _replacing = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)  # the lock's holder, if any, stays in the parent
+
+
 class ModelFileError(ValueError):
     """A file that is damaged, is of another kind, or comes from a newer streamgram."""
 
@@ -80,12 +89,17 @@ def replace_file(path: str | os.PathLike[str], data: bytes | Iterable[bytes]) ->
                 Path(partial).unlink(missing_ok=True)
         except OSError as error:
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    sync_folder(target.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the renaming of a file outlast a power cut."""
     if os.name == "posix":
-        folder = os.open(target.parent, os.O_RDONLY)
+        descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            os.fsync(descriptor)
         finally:
-            os.close(folder)
+            os.close(descriptor)
 
 
 def read_model(path: str | os.PathLike[str], kind: str) -> Contents:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from numba.core import event
 from rich.console import Console
 
 # Markup is off, so that users' text is printed as it is; styles go through `rich.text.Text`.
@@ -24,6 +23,7 @@ Device = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 
+_COMPILING = "Compiling for this machine. This happens once, and takes up to a minute."
 _CONTROLS = [*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)]
 _ESCAPES = {code: ascii(chr(code))[1:-1] for code in (*_CONTROLS, *range(0xD800, 0xE000))}
 
@@ -43,28 +43,18 @@ def new_app(help: str) -> typer.Typer:
 
 def run(app: typer.Typer) -> None:
     """Run a command line. Bad input ends it with one line on standard error, and status 1."""
-    event.register("numba:compile", _CompilingNotice())
+    if sys.argv[1:] and "--help" not in sys.argv:  # help need not wait for Numba's import
+        from streams.cli.compiling import on_first_compilation
+
+        on_first_compilation(lambda: err.print(_COMPILING, style="dim"))
     try:
         app()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
         sys.exit(1)
     except (OSError, ValueError, TypeError, OverflowError, MemoryError, ModuleNotFoundError) as error:
-        named = isinstance(error, OSError) and error.filename
-        message = (
-            f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and named else str(error)
-        )
+        message = str(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}"
         err.print(f"error: {printable(message or type(error).__name__)}", style="red")
         sys.exit(1)
-
-
-class _CompilingNotice(event.Listener):  # type: ignore[misc]
-    said = False
-
-    def on_start(self, _: object) -> None:
-        if not self.said:
-            self.said = True
-            err.print("Compiling for this machine. This happens once, and takes up to a minute.", style="dim")
-
-    def on_end(self, _: object) -> None:
-        pass

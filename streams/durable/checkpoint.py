@@ -11,8 +11,9 @@ from typing import Any, Self, TypeAlias
 
 from streams import checks
 from streams.durable import files, requests
-from streams.durable.journal import Journal
-from streams.durable.resume import NOTE, resume
+from streams.durable.journal import Journal, entries
+from streams.durable.progress import NOTE, REPLAYED, Progress, as_saved, catch_up
+from streams.durable.resume import resume
 from streams.durable.snapshot import start_saving
 from streams.events import Chunk, DeleteAuthor
 from streams.learner import Learner
@@ -21,7 +22,6 @@ from streams.sources.context import log
 
 Place: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 SCOPE_MARK = "#"  # between a source's name and an id from it
-_LOCK_PATIENCE = 1.0  # seconds, for a writer that has just been killed to let go
 _TICK_SECONDS = 0.1
 _SYNC_SECONDS = 1.0
 
@@ -65,7 +65,7 @@ class Checkpoint:
         self._torn = False  # the models hold part of a chunk, so they must not be saved
         with ExitStack() as opened:
             for path in self.paths:
-                opened.callback(files.lock(path, "lock", _LOCK_PATIENCE).release)
+                opened.callback(files.lock(path, "lock", files.LOCK_PATIENCE).release)
             self._open(models)
             opened.callback(self._journal.close)
             if journal and not self._anchored:
@@ -93,7 +93,7 @@ class Checkpoint:
         """Learn a source's chunk, and move its position. Return why any posts were rejected."""
         with self._recorded(chunk):
             rejections = self.learner.apply(chunk.events)
-            self._move_past(chunk)
+            self._progress.move_past(chunk)
             return rejections
 
     def save(self) -> None:
@@ -103,10 +103,7 @@ class Checkpoint:
                 with self._changing:
                     if self._torn:
                         return
-                    segment = self._journal.next_segment()
-                    self.learner.write_notes()
-                    for model in self.models:
-                        model.notes[NOTE] = {"journal": segment, "positions": dict(self.positions)}
+                    segment = self._note_progress()
                     self._unsaved = False
                     wait = start_saving(self.models, [files.staged(path) for path in self.paths])
                 wait()
@@ -138,6 +135,15 @@ class Checkpoint:
     def __exit__(self, kind: object, *_: object) -> None:
         self.close(save=kind is None)
 
+    def _note_progress(self) -> int:
+        """Put all that a save needs into the models' notes. Return the journal's new segment."""
+        segment = self._journal.next_segment()
+        self.learner.write_notes()
+        note = self._progress.export(segment)
+        for model in self.models:
+            model.notes[NOTE] = note
+        return segment
+
     def _open(self, models: Sequence[Any]) -> None:
         files.settle(self.paths)
         self.models = [model() if callable(model) else model for model in models]
@@ -147,29 +153,19 @@ class Checkpoint:
         for given, model, path in zip(models, self.models, self.paths, strict=True):
             if given is model and path.exists():
                 resume(model, path)
-        notes = [model.notes.get(NOTE) for model in self.models]
+        notes = [as_saved(model.notes.get(NOTE)) for model in self.models]
         if any(note != notes[0] for note in notes):
             raise ValueError("these models were fed separately, so they cannot share a checkpoint")
-        note = notes[0] or {"journal": 0, "positions": {}}
-        self.learner = Learner(self.models)
-        self.positions: dict[str, Any] = dict(note["positions"])
-        self._journal = Journal(self.paths[0], note["journal"])
-        self._anchored, self._unsaved = bool(notes[0] and all(present)), False
-        self._journal.discard(before=note["journal"] if self._anchored else math.inf)
-        self._replay()
-
-    def _replay(self) -> None:
-        for chunk, direct in self._journal.entries():
-            self._unsaved = True
-            self.learner.redo(chunk.events, direct)
-            self._move_past(chunk)
-        self.learner.end_message()
-
-    def _move_past(self, chunk: Chunk) -> None:
-        if chunk.source:
-            self.positions[chunk.source] = chunk.position
-        if chunk.scope:
-            self.positions.setdefault(chunk.scope)  # so that `_full_id` knows of it
+        self._anchored = bool(notes[0] and all(present))
+        for model in self.models if self._anchored else ():
+            catch_up(model, entries(self.paths[0]))
+        note = self.models[0].notes.get(NOTE, {})
+        self.learner, self._progress = Learner(self.models), Progress(self.models, note)
+        self.positions, self.repeats = self._progress.positions, self._progress.repeats
+        self._unsaved = REPLAYED in note
+        segment, line = self._progress.next_entry
+        self._journal: Journal = Journal(self.paths, segment + bool(line))
+        self._journal.discard(before=notes[0]["journal"] if self._anchored else math.inf)
 
     @contextmanager
     def _recorded(self, chunk: Chunk, direct: bool = False) -> Iterator[None]:

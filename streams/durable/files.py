@@ -3,12 +3,17 @@
 import errno
 import glob
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from streams.modelfile import sync_folder
+
 if TYPE_CHECKING:
     from filelock import BaseFileLock
+
+LOCK_PATIENCE = 1.0  # seconds, for a writer that has just been killed to let go
 
 
 class WriterActive(OSError):
@@ -55,10 +60,16 @@ def settle(paths: Sequence[Path]) -> None:
             os.replace(staged(path), path)
         for leftover in staged(path), *all_beside(path, "????????.partial"), *all_beside(staged(path), "*"):
             leftover.unlink(missing_ok=True)  # it may hold text that has been forgotten since
-    if complete and os.name == "posix":
-        for folder in {path.parent for path in paths}:
-            descriptor = os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+    for folder in {path.parent for path in paths} if complete else ():
+        sync_folder(folder)
+
+
+@contextmanager
+def overwriting(path: Path) -> Iterator[None]:
+    """Around a plain save: refuse it while a writer runs, and afterwards drop what a killed one left."""
+    with ExitStack() as held:
+        if beside(path, "lock").exists():  # or else no writer has been here, and the folder stays tidy
+            held.callback(lock(path, "lock", LOCK_PATIENCE).release)
+        yield
+        for leftover in *all_beside(path, "next"), *all_beside(path, "journal.*"):
+            leftover.unlink(missing_ok=True)

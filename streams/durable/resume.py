@@ -3,23 +3,24 @@
 from pathlib import Path
 from typing import Any
 
-from streams.modelfile import read_model
-
-NOTE = "checkpoint"
+from streams.durable.progress import NOTE as NOTE
+from streams.durable.progress import as_saved, next_entry
+from streams.modelfile import damage_reported, read_model
 
 
 def resume(model: Any, path: Path) -> None:
     """An empty model takes on the saved one. Any other must have come from this very file."""
     if not model.stats().messages and NOTE not in model.notes:
-        saved = type(model).load(path, tokens=model._tokenizer)
+        saved = type(model).load(path, tokens=model.tokenizer)
         apply_settings(saved, model.settings, path)
-        with model.reading():
-            # Whoever holds the model, or waits for its lock, must see the saved one from now on.
-            vars(model).update(vars(saved), _lock=model._lock)
+        model.take_on(saved)
         return
-    facts = read_model(path, model.kind).facts
-    note = facts["notes"].get(NOTE)
-    if note != model.notes.get(NOTE) or not (note or all(id in model for id in facts["ledger"]["id"])):
+    facts, ours = read_model(path, model.kind).facts, model.notes.get(NOTE)
+    with damage_reported(path):
+        theirs = facts["notes"].get(NOTE)
+        is_same = as_saved(theirs) == as_saved(ours) and next_entry(theirs) <= next_entry(ours)
+        is_same = is_same and bool(theirs or all(id in model for id in facts["ledger"]["id"]))
+    if not is_same:
         raise ValueError(
             f"{path} holds another model than the one given, or a later state of it: "
             "load that file, pass an empty model, or choose another path"
@@ -31,9 +32,8 @@ def apply_settings(model: Any, wanted: dict[str, Any], path: Path) -> None:
     model.workers = wanted.get("workers", model.workers)
     for name, value in wanted.items():
         held = model.settings.get(name)
-        is_plain = isinstance(
-            value, str | int | float | tuple | list | None
-        )  # a tokenizer is checked by load
+        # A tokenizer is checked by `load`.
+        is_plain = isinstance(value, str | int | float | tuple | list | None)
         if is_plain and _comparable(held) != _comparable(value):
             raise ValueError(
                 f"{path} was made with {name}={held!r}, which cannot change to {value!r}: "

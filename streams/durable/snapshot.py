@@ -13,8 +13,6 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-from streams import modelfile
-
 
 def start_saving(models: Sequence[Any], paths: Sequence[Path]) -> Callable[[], None]:
     """Save the models as they are now. Return a function that waits for that, and raises if it failed."""
@@ -61,7 +59,6 @@ def _save(models: Sequence[Any], paths: Sequence[Path]) -> None:
 def _be_the_child(models: Sequence[Any], paths: Sequence[Path], parent: socket.socket) -> NoReturn:
     try:
         gc.disable()  # a collection would touch, and so copy, every page
-        modelfile._replacing = threading.Lock()  # its holder, if any, was left behind in the parent
         for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, signal.SIG_IGN)  # the parent waits for this save before it stops
         threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()

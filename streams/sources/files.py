@@ -30,7 +30,7 @@ def file_chunks(sources: list[str], context: Context) -> Iterator[Chunk]:
             scanned = time.monotonic()
         for reader in list(readers):
             for chunk in reader:
-                if chunk.events:
+                if chunk.source:
                     yield chunk
                 elif context.follow:
                     break

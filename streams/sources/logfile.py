@@ -5,11 +5,13 @@ from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
-from streams.events import Chunk, SourceError
+from streams.events import Chunk, Part, SourceError
 from streams.formats.choice import uncompressed
 from streams.sources import blocks, paths
 from streams.sources.context import Context, log
 from streams.sources.records import Mark, Records, decoded
+
+_SETTLING_SECONDS = 0.1  # for an editor to fill a file that it has just emptied
 
 
 class _Rotated(Exception):
@@ -23,11 +25,14 @@ class LogFile:
         self._path, self._name, self._wanted, self._context = path, name, wanted, context
         self._marks = [Mark(*mark) for mark in context.positions.get(name) or ()]
         self._follows = context.follow and uncompressed(path) == path
-        self._truncated = False
+        self._lost: Mark | None = None  # of the text read last, if no file begins with that any more
+        self._position = self._marked()
+        self._inodes: set[int] | None = None  # of the files in the latest plan
         self._family: list[tuple[Path, int]] = []
+        self._members: list[Path] = []  # the files that `_marks` belong to
 
     def chunks(self) -> Iterator[Chunk]:
-        """An empty chunk means that there is nothing new for now."""
+        """A chunk without a source means that there is nothing new for now."""
         while True:
             try:
                 for slot in self._plan():
@@ -36,7 +41,8 @@ class LogFile:
                     return
                 self._wanted = {self._path}
             except blocks.Truncated:  # if it was copied first, its last record is finished from the copy
-                self._truncated, self._wanted = True, {self._path}
+                self._wanted = {self._path}
+                self._context.closed.wait(_SETTLING_SECONDS)
             except (_Rotated, FileNotFoundError):
                 if not (self._follows or self._path.exists()):
                     raise FileNotFoundError(f"{self._path} was removed while it was read") from None
@@ -45,19 +51,38 @@ class LogFile:
                 yield Chunk([])
 
     def _plan(self) -> list[int]:
-        """Give each file the mark that it begins with. Return the places in the family of those to read."""
-        self._family, unclaimed = paths.family(self._path), [mark for mark in self._marks if mark.length]
-        members = [path for path, _ in self._family]
-        marks = [self._claim(path, unclaimed) for path in members[:-1]]
-        marks.append(Mark() if self._truncated else self._claim(self._path, unclaimed))
+        """Give each file the mark that it begins with. Return the places of those to read."""
+        family, before = paths.family(self._path), [mark for mark in self._marks if mark.length]
+        members, unclaimed = list(family), list(before)
+        marks = [self._claim(path, unclaimed) for path, _ in members]
+        if len(members) > 1 and not all(mark.length for mark in marks[-2:]) and self._is_copy(members[-2][0]):
+            del members[-2]  # the log is about to be truncated, and is read alone until then
+            unclaimed = list(before)
+            marks = [self._claim(path, unclaimed) for path, _ in members]
+        self._family = family
         self._require_same_family()
-        self._marks, self._truncated = marks, False
-        if unclaimed and not marks[-1].length and not self._follows and self._path in self._wanted:
-            log.warning("%s has changed since it was learned, so it is read from its start", self._path)
-        known = [slot for slot, mark in enumerate(marks) if mark.length]
-        missed = known[-1] if known and self._follows and self._path in self._wanted else len(members)
+        self._lost = before[-1] if before and before[-1] in unclaimed else None
+        self._members, self._marks = [path for path, _ in members], marks
+
+        missed = len(members)
+        if self._follows and self._path in self._wanted:
+            missed = max((slot for slot, mark in enumerate(marks) if mark.length), default=missed)
+            if self._lost and self._inodes and len(members) > 1 and members[-2][1] not in self._inodes:
+                missed = min(missed, len(members) - 2)  # a copy that lacks the log's last lines
+        self._inodes = {inode for _, inode in members}
         wanted = set(map(uncompressed, self._wanted))
-        return [slot for slot, path in enumerate(members) if uncompressed(path) in wanted or slot >= missed]
+        return [
+            slot for slot, path in enumerate(self._members) if uncompressed(path) in wanted or slot >= missed
+        ]
+
+    def _is_copy(self, rotation: Path) -> bool:
+        """Whether the log begins with all that this rotation holds."""
+        with suppress(FileNotFoundError), open(self._path, "rb") as original:
+            with suppress(SourceError):  # a compressed copy may be unfinished
+                if any(block != original.read(len(block)) for block in blocks.whole(rotation)):
+                    return False
+            return original.tell() > 0
+        return False
 
     def _require_same_family(self) -> None:
         if paths.family(self._path) != self._family:
@@ -80,18 +105,38 @@ class LogFile:
         return best
 
     def _read(self, slot: int) -> Iterator[Chunk]:
-        path = self._family[slot][0]
+        path = self._members[slot]
         data = blocks.growing(path) if self._follows and path == self._path else blocks.whole(path)
         first = list(islice(data, 1))
         self._require_same_family()  # now that the file is open, its name no longer matters
         format = self._context.reading.format_for(self._path.name)
         records = Records(str(path), format, self._context, self._marks[slot].length)
-        for events in records.read(self._text(path, chain(first, data))):
-            if events:
+        part = self._first_part(slot)
+        # Until a changed file is read out, the old position stands, so that a restart sees the change too.
+        is_rereading = part == "changed"
+        for events in chain(records.read(self._text(path, chain(first, data))), [[]]):
+            ends_rereading = is_rereading and not events and records.mark.length > 0
+            if events or ends_rereading:
+                is_rereading &= not ends_rereading
                 self._marks[slot] = records.mark
-                yield Chunk(events, self._name, [list(mark) for mark in self._marks if mark.length])
-            else:
+                self._position = self._position if is_rereading else self._marked()
+                yield Chunk(events, self._name, self._position, part=part)
+                part = "more"
+            if not events:
                 yield Chunk([])
+
+    def _first_part(self, slot: int) -> Part:
+        path = self._members[slot]
+        if not self._lost or self._marks[slot].length:
+            return "more" if self._marks[slot].length else "new"
+        if self._follows and path == self._path and 2 * path.stat().st_size < self._lost.length:
+            return "new"  # a log that was emptied, whose lines may well be like its old ones
+        if not self._follows:
+            log.warning("%s has changed since it was learned, so it is searched for new messages", path)
+        return "changed"
+
+    def _marked(self) -> list[list[int]]:
+        return [list(mark) for mark in self._marks if mark.length]
 
     def _text(self, path: Path, data: Iterator[bytes]) -> Iterator[str]:
         return decoded(data, self._context.reading.encoding, str(path))

@@ -59,7 +59,7 @@ def pumped(inlets: list[Inlet], closed: threading.Event, stop: Callable[[], bool
 def _joined(chunks: list[Chunk]) -> list[Chunk]:
     joined: list[Chunk] = []
     for chunk in chunks:
-        if joined and joined[-1].source == chunk.source:
+        if joined and joined[-1].source == chunk.source and chunk.part == "more":
             joined[-1].events.extend(chunk.events)
             joined[-1] = joined[-1]._replace(position=chunk.position)
         else:

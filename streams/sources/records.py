@@ -30,8 +30,10 @@ def decoded(blocks: Iterable[bytes], encoding: str, name: str) -> Iterator[str]:
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("surrogateescape"), True)
     try:
         for block in blocks:
-            yield decoder.decode(block)
-        yield decoder.decode(b"", final=True)
+            if (text := decoder.decode(block)) or not block:
+                yield text
+        if text := decoder.decode(b"", final=True):
+            yield text
     except UnicodeError as error:
         raise SourceError(f"{name} is not {encoding} text ({error}): check --encoding") from None
 

@@ -55,6 +55,39 @@ def test_a_replaced_file_is_read_from_its_start(tmp_path, path, caplog):
     assert "has changed" in caplog.text
 
 
+@pytest.mark.parametrize("suffix", ["txt", "jsonl"])
+def test_an_edited_file_gives_only_its_new_messages(tmp_path, path, caplog, suffix):
+    source = tmp_path / f"a.{suffix}"
+    for words in "a b b c", "new a b c typo", "new a b b b c typo", "new a b b b c typo a":
+        caplog.clear()
+        source.write_text("".join(f'"{word}"\n' for word in words.split()))
+        feed(read(source), model := Recorder(), checkpoint=path)
+    assert " ".join(model.texts).replace('"', "") == "a b b c new typo b a"
+    assert not caplog.text  # the last run found its place again
+
+
+def test_an_edited_file_is_not_doubled_after_a_stop_half_way(tmp_path, path):
+    source = tmp_path / "a.txt"
+    source.write_text("one\ntwo\n")
+    feed(read(source), Recorder(), checkpoint=path)
+    source.write_bytes(b"new\none\nsm\xf6r\ntwo\n")
+    with pytest.raises(BadRecord):
+        feed(read(source), Recorder(), checkpoint=path)
+    feed(read(source, encoding="latin-1"), model := Recorder(), checkpoint=path)
+    assert model.texts == ["one", "two", "new", "smör"]
+
+
+def test_under_a_window_an_edited_file_needs_no_checksums(tmp_path, path):
+    source = tmp_path / "a.txt"
+    for first in "old", "new":
+        source.write_text("\n".join([first, *map(str, range(100))]))
+        feed(read(source), model := InfiniteMarkovModel(window=6), checkpoint=path)
+        assert (set(model.vocabulary[:-2]), model.notes["checkpoint"]["checksums"]) == (
+            {"97", "98", "99"},
+            {},
+        )
+
+
 @pytest.mark.parametrize("other", [Recorder(window=5), Recorder("chars")], ids=["window", "tokens"])
 def test_other_settings_are_refused(path, other):
     feed(["kept"], Recorder(), checkpoint=path)
@@ -74,6 +107,47 @@ def test_a_stale_model_does_not_overwrite_the_file(path):
 def test_a_second_writer_is_refused(path):
     with Checkpoint(path, Recorder()), pytest.raises(WriterActive, match="another writer"):
         feed([], Recorder(), checkpoint=path)
+
+
+def test_a_plain_save_is_refused_while_a_writer_runs(path):
+    with Checkpoint(path, Recorder()) as checkpoint:
+        checkpoint.learn(Post("kept", id="kept"))
+        with pytest.raises(WriterActive):
+            Recorder().save(path)
+        copy = crashed_copy(path)
+    assert Recorder.load(path).ids() == ["kept"]
+    shutil.copy(path, files.staged(copy))
+    Recorder().save(copy)  # what the killed writer left must not come back
+    assert not files.all_beside(copy, "journal.*")
+    with Checkpoint(copy, model := Recorder()):
+        assert model.ids() == []
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_load_gives_all_that_was_acknowledged_once(path, saved_again):
+    with Checkpoint(path, Recorder()) as checkpoint:
+        checkpoint.learn(Post("secret", id="secret"))
+        checkpoint.save()
+        checkpoint.forget(id="secret")
+        checkpoint.learn(Post("one"))
+        early = Recorder.load(path)
+        checkpoint.learn(Post("two"))
+        copy = crashed_copy(path)
+    assert (early.ids(), Recorder.load(copy).ids()) == (["auto:1"], ["auto:1", "auto:2"])
+    if saved_again:
+        Recorder.load(copy).save(copy)
+        with pytest.raises(ValueError, match="later state"):
+            Checkpoint(copy, early)
+    with Checkpoint(copy, Recorder() if saved_again else early) as checkpoint:
+        checkpoint.learn(Post("three"))
+        assert Recorder.load(copy).ids() == ["auto:1", "auto:2", "auto:3"]
+        assert feed([Post("secret", id="secret")], checkpoint=checkpoint).suppressed == 1
+
+
+def test_each_of_several_models_loads_with_the_journal(tmp_path):
+    with Checkpoint(tmp_path / "both", Recorder(), Recorder("chars")) as checkpoint:
+        checkpoint.learn(Post("one", id=1))
+        assert [Recorder.load(path).ids() for path in checkpoint.paths] == [["1"], ["1"]]
 
 
 def test_what_was_acknowledged_is_recovered_exactly(path):

@@ -140,6 +140,37 @@ def test_a_log_is_followed_across_rotation(tmp_path, rotate, whole_folder, while
     assert model.texts == ["same", *halves, "last of the old", *new]
 
 
+@pytest.mark.parametrize("copied", ["one\n", "one\ntwo\nthree\n"], ids=["begun", "done"])
+@pytest.mark.parametrize("whole_folder", [False, True])
+def test_a_restart_between_copying_and_truncating_doubles_nothing(tmp_path, copied, whole_folder):
+    log, copy = tmp_path / "app.log", tmp_path / "app.log.1"
+    log.write_text("one\ntwo\n")
+    feed(read(log), Recorder(), checkpoint=tmp_path / "model")
+    append(log, "three\n")
+    copy.write_text(copied)
+    source = read(tmp_path if whole_folder else log, follow=True)
+    with feeding(source, model := Recorder(), checkpoint=tmp_path / "model"):
+        wait_until(lambda: "three" in model.vocabulary)
+        shutil.copy(log, copy)
+        append(log, "not in the copy\n")
+        wait_until(lambda: "copy" in model.vocabulary)
+        log.write_text("one\nend\n")
+        wait_until(lambda: "end" in model.vocabulary)
+    feed(read(tmp_path), model := Recorder(), checkpoint=tmp_path / "model")
+    assert model.texts == ["one", "two", "three", "not in the copy", "one", "end"]
+
+
+def test_a_followed_file_that_is_edited_in_place_is_not_doubled(tmp_path):
+    model, notes = Recorder(), tmp_path / "notes.txt"
+    notes.write_text("one\ntwo\n")
+    with feeding(read(notes, follow=True), model):
+        wait_until(lambda: len(model.texts) == 2)
+        with notes.open("r+") as file:
+            file.write("new\none\ntwo\nend\n")
+        wait_until(lambda: "end" in model.texts)
+    assert model.texts == ["one", "two", "new", "end"]
+
+
 def test_a_truncated_file_and_a_new_one_in_a_followed_folder(tmp_path):
     model = Recorder()
     (tmp_path / "a.jsonl").write_text('{"text": "one"}\nbad\n{"text": "two"}\n')
