@@ -1,71 +1,113 @@
-"""Whole distributions in torch. Kernels list each context's rows and weights; torch adds them up."""
+"""Whole distributions in torch. Kernels list each context's rows and weights; torch adds them up.
 
-import numpy as np
+Nothing here waits for the device, or reads a result back.
+"""
+
+from collections.abc import Iterator
+
 import torch
 
-from imm.kernels.rows import dish_counts
-from imm.kernels.sparse import LOOSE, PART, list_parts
-from imm.kernels.tree import LEAD, ROOT, Tree
+from imm.kernels.mixer import RECENT
+from imm.kernels.recent import NEAR
+from imm.kernels.sparse import Contexts
+from imm.listing import contexts_of
 from imm.reader import Reader
-from imm.tree_storage import ranges
-from streams.kernels.arrays import Array, zeros
+from imm.resident import Tables, resident
+from streams import devices
+from streams.kernels.arrays import Array
 from streams.tokenizers import Packed
 
-_CHUNK = 256  # contexts; bounds the memory of the lists
+_SEGMENT = 64  # dishes that are read together
+_MOST_CONTEXTS = 4096  # bounds the memory of the lists
+_HOST_CELLS, _DEVICE_CELLS = 1 << 19, 1 << 23  # of one operation: to stay in cache, or to fill a GPU
 
 
-def distribution(reader: Reader, contexts: list[Packed], device: torch.device) -> torch.Tensor:
-    columns = reader.columns()
-    column_of = np.zeros(columns.max() + 1, np.int64)
-    column_of[columns] = np.arange(len(columns))
-    rows = torch.zeros(len(contexts), len(columns), device=device)
-    for start in range(0, len(contexts), _CHUNK):
-        parts, floors = _parts(reader, contexts[start : start + _CHUNK])
-        chunk = rows[start : start + _CHUNK]
-        if reader.tokenizer.size:
-            chunk[:, :-1] = _tensor(floors, chunk)[:, None]
-        loose = parts[parts["tree"] == LOOSE]
-        places = _tensor(loose["context"] * len(columns) + column_of[loose["source"]], chunk)
-        chunk.view(-1).index_add_(0, places, _tensor(loose["weight"], chunk))
-        for which, tree in enumerate(reader.memory.state.trees):
-            _add_rows(chunk, tree, parts[parts["tree"] == which], column_of)
+def distribution(
+    reader: Reader, contexts: list[Packed], device: torch.device, workers: int = 1
+) -> torch.Tensor:
+    laid_out, width = contexts_of(reader, contexts), len(resident(reader).columns)
+    if 0 < len(contexts) <= _MOST_CONTEXTS:
+        return _rows(reader, laid_out, device, workers)
+    rows = torch.empty(len(contexts), width, dtype=torch.float32, device=device)
+    for some, chunk in in_chunks(reader, laid_out, device, workers):
+        rows[some] = chunk
     return rows
 
 
-def _tensor(values: Array, beside: torch.Tensor) -> torch.Tensor:
-    dtype = beside.dtype if values.dtype.kind == "f" else torch.int64
-    return torch.from_numpy(np.ascontiguousarray(values)).to(beside.device, dtype)
+def in_chunks(
+    reader: Reader, contexts: Contexts, device: torch.device, workers: int = 1
+) -> Iterator[tuple[slice, torch.Tensor]]:
+    """The contexts' distributions, so few at a time that their memory is bounded."""
+    at_once = min(1 + 4 * _cells(device) // len(resident(reader).columns), _MOST_CONTEXTS)
+    for some in _slices(len(contexts.spans), at_once):
+        yield some, _rows(reader, contexts._replace(spans=contexts.spans[some]), device, workers)
 
 
-def _parts(reader: Reader, contexts: list[Packed]) -> tuple[Array, Array]:
-    memory, batch = reader.memory, reader.tokenizer.batch(contexts)
-    words = np.empty(LEAD + len(batch.tokens) + 1, np.int32)
-    parts, floors = zeros(16 * len(contexts), PART), np.empty(len(contexts))
-    while (count := list_parts(memory.blend, memory.state, batch, words, parts, floors)) > len(parts):
-        parts = zeros(count, PART)
-    return parts[:count], floors
+def _cells(device: torch.device) -> int:
+    return _HOST_CELLS if devices.is_host(device) else _DEVICE_CELLS
 
 
-def _add_rows(chunk: torch.Tensor, tree: Tree, terms: Array, column_of: Array) -> None:
-    """Add weight * (c_w - d t_w) for each term. A node's row goes to the device once."""
-    nodes, first, row_of = np.unique(terms["source"], return_index=True, return_inverse=True)
-    lengths = dish_counts(tree.nodes.cells[nodes])
-    dishes = tree.dishes.cells[ranges(tree.nodes.cells["row"][nodes], lengths)]
-    columns = _tensor(column_of[dishes["word"]], chunk)
-    values = _tensor(
-        dishes["customers"] - np.repeat(terms["discount"][first], lengths) * dishes["tables"], chunk
-    )
+def _slices(length: int, at_once: int) -> Iterator[slice]:
+    return (slice(start, start + at_once) for start in range(0, length, at_once))
 
-    # Every context has the root, whose row is as wide as the vocabulary.
-    at_root = terms["source"] == ROOT
-    root = chunk.new_zeros(chunk.shape[1]).index_add_(0, columns[: lengths[0]], values[: lengths[0]])
-    chunk.addr_(_tensor(terms["weight"][at_root], chunk), root)
 
-    terms, row_of = terms[~at_root], row_of[~at_root]
-    sizes, starts = lengths[row_of], (np.cumsum(lengths) - lengths)[row_of]
-    term = torch.repeat_interleave(_tensor(sizes, chunk), output_size=int(sizes.sum()))
-    dish = (
-        torch.arange(len(term), device=chunk.device) + _tensor(starts - np.cumsum(sizes) + sizes, chunk)[term]
-    )
-    places = _tensor(terms["context"] * chunk.shape[1], chunk)[term] + columns[dish]
-    chunk.view(-1).index_add_(0, places, _tensor(terms["weight"], chunk)[term] * values[dish])
+def _rows(reader: Reader, contexts: Contexts, device: torch.device, workers: int) -> torch.Tensor:
+    memory, home = reader.memory, resident(reader)
+    listing = home.lister.listing(memory, contexts, workers)
+    dishes = home.dishes(memory, device)
+    tables = home.tables(memory, dishes)
+    # A transfer waits for the work before it, so they all come first.
+    arrays = listing.shares, listing.polls, listing.loose, *listing.rows
+    shares, polls, loose, *terms = (devices.send(array, device) for array in arrays)
+
+    # Unlike a matrix product, this keeps its precision under autocast and TF32.
+    roots = torch.arange(shares.shape[1], device=device).repeat(len(shares), 1)
+    rows = torch.nn.functional.embedding_bag(roots, tables.roots, mode="sum", per_sample_weights=shares)
+    context, word, mass = loose.unbind(1)
+    places = context.long() * rows.shape[1] + tables.column_of[word]
+    rows.view(-1).index_add_(0, places, mass.view(torch.float32))
+    for cells, sent, listed in zip(dishes, terms, listing.rows, strict=True):
+        _add_rows(rows, tables, cells, sent, int(_segments(listed).sum()))
+    if memory.state.mixer:
+        _add_votes(rows, tables, polls)
+    return rows
+
+
+def _segments(terms: Array | torch.Tensor) -> Array | torch.Tensor:
+    return (terms[:, 2] + _SEGMENT - 1) // _SEGMENT
+
+
+def _add_rows(
+    rows: torch.Tensor, tables: Tables, dishes: torch.Tensor, terms: torch.Tensor, count: int
+) -> None:
+    """Add weight * (c_w - d t_w) for each ROW. The rows are cut into `count` segments of equal length."""
+    if not count:
+        return
+    segments = torch.as_tensor(_segments(terms)).long()
+    owners = torch.repeat_interleave(segments, output_size=count)
+    context, cell, length, weight, discount = terms[owners].unbind(1)
+    skipped = _SEGMENT * (torch.arange(count, device=rows.device) - (segments.cumsum(0) - segments)[owners])
+    # A segment near the end of the array starts early. Cells of other rows count for nothing.
+    size = min(_SEGMENT, len(dishes))
+    start = (cell + skipped).clamp(max=len(dishes) - size)
+    first, stop = (cell + skipped - start).int()[:, None], (cell + length - start).int()[:, None]
+    windows, offsets = dishes[:, :3].unfold(0, size, 1), torch.arange(size, device=rows.device).int()
+    base = context.long()[:, None] * rows.shape[1]
+    weight, discount = weight.view(torch.float32)[:, None], discount.view(torch.float32)[:, None]
+    for some in _slices(count, _cells(rows.device) // _SEGMENT):
+        found = windows[start[some]].contiguous()
+        found *= ((first[some] <= offsets) & (offsets < stop[some]))[:, None]
+        words, customers, seated = found.unbind(1)
+        masses = customers.float().addcmul_(seated.float(), discount[some], value=-1).mul_(weight[some])
+        columns = tables.column_of.index_select(0, words.flatten()).view(words.shape)
+        rows.view(-1).index_add_(0, (base[some] + columns).view(-1), masses.view(-1))
+
+
+def _add_votes(rows: torch.Tensor, tables: Tables, polls: torch.Tensor) -> None:
+    """Add the votes that the history's latest tokens cast whatever a context says. See `votes_of`."""
+    for some in _slices(len(rows), _cells(rows.device) // RECENT):
+        plain, loud, _ = polls[some, :, None].view(torch.float32).unbind(1)
+        window = RECENT - polls[some, 2]
+        masses = tables.fading[window].mul_(tables.loud).mul_(loud)
+        masses[:, -NEAR:].addcmul_(tables.near_fading[window].mul_(tables.plain), plain)
+        rows[some].scatter_add_(1, tables.voters.expand(masses.shape), masses)

@@ -12,7 +12,7 @@ from imm.reader import Reader
 from streams import checks
 from streams.kernels.arrays import Array
 from streams.kernels.random import random_state
-from streams.tokenizers import Message, Tokenizer, text_of
+from streams.tokenizers import Message, Packed, Tokenizer, text_of
 from streams.vocabulary import words_of
 
 MOST_TOKENS = 10**7
@@ -79,6 +79,15 @@ class Generation:
 
     def blocked_words(self) -> Array:
         return _NO_WORDS if self.blocked is None else words_of(self.reader.memory.state.lexicon, self.blocked)
+
+    def tilt(self) -> Array | None:
+        """The logarithm of a factor for each column, if the distribution has any."""
+        return None
+
+    def followed_by(self, tokens: list[Any]) -> Packed:
+        """The prompt and then these tokens."""
+        reader = self.reader
+        return reader.tokenizer.pack(reader.tokens_of(self.packed) + tokens) if tokens else self.packed
 
     def pieces(self, lock: AbstractContextManager[object], stride: int = 1) -> Iterator[Any]:
         """The continuation bit by bit. The model is free between the bits."""

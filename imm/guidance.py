@@ -7,18 +7,20 @@ same for the author's own learned messages. A product suits such experts better 
 nothing of grammar, and a word that they have no view on keeps its odds. Callers hold the model's lock.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypedDict, runtime_checkable
 
 import numpy as np
 
 from imm.kernels.tree import LEAD
+from imm.listing import prefixes_of
 from imm.reader import Reader
 from imm.results import UNKNOWN
 from imm.tree_storage import ranges
 from streams import checks
 from streams.kernels.arrays import Array
+from streams.kernels.batch import END_WORD
 from streams.ledger import Ledger
 from streams.post import Post
 from streams.tokenizers import Packed
@@ -29,7 +31,6 @@ if TYPE_CHECKING:
 _IMAGINED_USES = 0.5  # of each word
 _TOKENS_TO_FIT = 5000
 _NEWTON_STEPS = 3
-_CELLS = 1 << 22  # of the distributions held at once
 
 
 @runtime_checkable
@@ -76,17 +77,22 @@ class Guidance:
         self._matched: tuple[object, object, Array] = (None, None, np.empty(0))
         self._counted: tuple[int, Array, Array] = (-1, np.empty(0), np.empty(0))
 
-    def tilt(self, origin: Post) -> Array:
-        """The logarithm of each column's factor."""
+    def check(self, origin: Post) -> None:
         if self.guide is None and (origin.section or origin.thread is not None):
             raise ValueError("section and thread need a topic model: call join(topics) first")
+
+    def tilt(self, origin: Post) -> Array:
+        """The logarithm of each column's factor."""
+        self.check(origin)
         return self._tilt(self._log_ratios(origin))
 
-    def distribution(self, contexts: list[Packed], tilt: Array, device: Any = None) -> "torch.Tensor":
+    def distribution(
+        self, contexts: list[Packed], tilt: Array, device: Any = None, workers: int = 1
+    ) -> "torch.Tensor":
         from imm.dense import distribution
         from streams.devices import torch_device
 
-        rows = distribution(self.reader, contexts, torch_device(device))
+        rows = distribution(self.reader, contexts, torch_device(device), workers)
         rows *= rows.new_tensor(np.exp(tilt))
         return rows.div_(rows.sum(1, keepdim=True))
 
@@ -159,26 +165,18 @@ class Guidance:
 
     def _columns_of(self, packed: Packed) -> Array:
         """Of each token, and of END."""
-        columns, (words, end) = self._counts()[0], self.reader.words(packed)
-        column_of = np.zeros(columns.max() + 1, np.int64)
-        column_of[columns] = np.arange(len(columns))
-        return np.append(column_of[words[LEAD:end]], len(columns) - 2)
+        from imm.resident import resident
+
+        words, end = self.reader.words(packed)
+        words[end] = END_WORD
+        return resident(self.reader).column_of[words[LEAD:]]
 
     def _means(self, packed: Packed, values: Array) -> Array:
         """The mean of each row of values under p(. | h), before each token and the end."""
-        from imm.dense import distribution
-        from streams.devices import torch_device
+        from imm.dense import in_chunks
+        from streams.devices import send, torch_device
 
-        means = []
-        for contexts in self._prefixes(packed, max(1, _CELLS // values.shape[1])):
-            rows = distribution(self.reader, contexts, torch_device(None))
-            means.append((rows @ rows.new_tensor(values.T)).numpy())
-        return np.concatenate(means, dtype=np.float64)
-
-    def _prefixes(self, packed: Packed, at_once: int) -> Iterator[list[Packed]]:
-        tokenizer = self.reader.tokenizer
-        tokens = self.reader.tokens_of(packed)
-        for start in range(0, len(tokens) + 1, at_once):
-            yield [
-                tokenizer.pack(tokens[:end]) for end in range(start, min(start + at_once, len(tokens) + 1))
-            ]
+        (words, end), device = self.reader.words(packed), torch_device(None)
+        columns = send(values.T.astype(np.float32), device)
+        chunks = in_chunks(self.reader, prefixes_of(words, LEAD, end), device)
+        return np.concatenate([(rows @ columns).numpy() for _, rows in chunks], dtype=np.float64)

@@ -25,11 +25,11 @@ def _id_count(lm: InfiniteMarkovModel) -> int:
     return len(lm.vocabulary) - 2
 
 
-def _message_so_far(ids: Any, size: int, boundaries: Sequence[int]) -> Array:
-    """The ids after the last one that ends a message, pads one, or is beyond the tokenizer."""
-    array = np.asarray(ids, np.int64)
-    breaks = np.flatnonzero((array >= size) | np.isin(array, boundaries))
-    return array[breaks[-1] + 1 :] if len(breaks) else array
+def _messages_so_far(ids: Array, size: int, boundaries: Sequence[int]) -> list[Array]:
+    """Each row's ids after the last one that ends a message, pads one, or is beyond the tokenizer."""
+    breaks = (ids >= size) | np.isin(ids, boundaries)
+    starts = (breaks * np.arange(1, ids.shape[1] + 1)).max(1, initial=0)
+    return [row[start:] for row, start in zip(ids, starts.tolist(), strict=True)]
 
 
 def _own_repeat(text: Array) -> tuple[int, int]:
@@ -63,7 +63,9 @@ class Interpolation(LogitsProcessor):  # type: ignore[misc]
         self._end = eos_token_id
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
-        contexts = [_message_so_far(ids, self._size, self._boundaries) for ids in input_ids.cpu()]
+        if self._end is not None and self._end >= scores.shape[1]:
+            raise ValueError(f"eos_token_id is {self._end}, but the LLM has only {scores.shape[1]} tokens")
+        contexts = _messages_so_far(input_ids.cpu().numpy(), self._size, self._boundaries)
         rows = self.lm.distribution(contexts, scores.device)
         ours, shared = rows.new_zeros(scores.shape), min(self._size, scores.shape[1])
         ours[:, :shared] = rows[:, :shared]
@@ -88,7 +90,7 @@ class Drafter:
 
     def __call__(self, ids: Sequence[int] | Array, /, **_: object) -> Array:
         """The draft after these ids. llama-cpp-python takes such a callable as its `draft_model`."""
-        text = _message_so_far(ids, self._size, ())
+        (text,) = _messages_so_far(np.asarray(ids, np.int64)[None], self._size, ())
         cursor, chance, start = self.lm.cursor(text), 1.0, len(text)
         while len(text) - start < self.max_tokens:
             ((token, probability),) = cursor.predict(1)

@@ -37,8 +37,9 @@ class Mirror:
             self._copies.clear()
         self._take_flags(len(array))
         # A copy is listed only while it is whole, in case the device runs out of memory.
-        copy = self._copies.pop(device, None) or _Copy(array, device, len(self._changed))
-        copy.refresh(array, self._page)
+        with torch.inference_mode(False):  # or a copy made within that mode could not be written outside it
+            copy = self._copies.pop(device, None) or _Copy(array, device, len(self._changed))
+            copy.refresh(array, self._page)
         self._copies[device] = copy
         return copy.rows[: len(array)], self._changed
 
@@ -49,29 +50,30 @@ class Mirror:
             flags = np.ones(-(-rows // self._page), np.uint8)
             kept = min(rows, self._rows) // self._page
             flags[:kept] = self._changed[:kept]
+        pages = np.flatnonzero(flags.view(bool))
         for copy in self._copies.values():
-            copy.stale = np.resize(copy.stale, len(flags)) | flags.view(bool)
-        flags[:] = 0
+            copy.stale = np.union1d(copy.stale, pages) if len(pages) else copy.stale
+        flags[pages] = 0
         self._changed, self._rows = flags, rows
 
 
 class _Copy:
     def __init__(self, array: Array, device: torch.device, pages: int) -> None:
-        self.rows, self.stale = devices.send(array[:0], device), np.ones(pages, bool)
+        self.rows, self.stale = devices.send(array[:0], device), np.arange(pages)
 
     def refresh(self, array: Array, page: int) -> None:
-        device, length = self.rows.device, len(self.stale) * page
+        device, length = self.rows.device, -(-len(array) // page) * page
         if length > len(self.rows):
             longer = self.rows.new_empty((length + length // 8 // page * page, *array.shape[1:]))
             longer[: len(self.rows)] = self.rows
             self.rows = longer
         whole = len(array) // page
-        if self.stale[whole:].any():
+        if (self.stale == whole).any():
             self.rows[whole * page : len(array)] = devices.send(array[whole * page :], device)
         paged = (whole, page, *array.shape[1:])
         source, target = array[: whole * page].reshape(paged), self.rows[: whole * page].view(paged)
-        stale, at_once = np.flatnonzero(self.stale[:whole]), 1 + _BYTES_AT_ONCE // (array[:page].nbytes + 1)
+        stale, at_once = self.stale[self.stale < whole], 1 + _BYTES_AT_ONCE // (array[:page].nbytes + 1)
         for start in range(0, len(stale), at_once):
             pages = stale[start : start + at_once]
             target.index_copy_(0, devices.send(pages, device), devices.send(source[pages], device))
-        self.stale[:] = False
+        self.stale = self.stale[:0]

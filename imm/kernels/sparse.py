@@ -1,45 +1,120 @@
-"""The blends of many contexts as lists of numbers, for torch to make dense."""
+"""The blends of many contexts as short lists of row numbers and weights, for torch to make dense."""
 
-from imm.kernels.blend import Blend, blend_context, loosen_recent
+from typing import NamedTuple
+
+import numpy as np
+
+from imm.kernels.blend import Blend, _recent_mass, add_loose, blend_context
+from imm.kernels.mixer import REACH, RECENT, Mixer
+from imm.kernels.recent import first_voter, recall_history
+from imm.kernels.rows import dish_count
 from imm.kernels.scoring import lay_out
 from imm.kernels.state import State
-from streams.kernels.arrays import Array, record
+from imm.kernels.tree import LEAD, ROOT
+from streams.kernels.arrays import Array, Record, record
 from streams.kernels.batch import UNKNOWN_WORD, Batch
-from streams.kernels.jit import entry, kernel
+from streams.kernels.jit import entry, kernel, subroutine
+from streams.kernels.lexicon import Lexicon
 
-LOOSE = -1  # in place of a tree: `source` is a word and not a node
-PART = record(context="i8", tree="i8", source="i8", weight="f8", discount="f8")
+# A context is `length` words from `start`, its LEAD markers included. The first `rated` have their rarities.
+SPAN = record(start=np.int64, length=np.int64, rated=np.int64)
+
+ROW = record(context=np.int32, cell=np.int32, dishes=np.int32, weight=np.float32, discount=np.float32)
+LOOSE = record(context=np.int32, word=np.int32, mass=np.float32)
+# The two experts in which every recent token votes, and the cells from the history's end to the context's.
+POLL = record(plain=np.float32, loud=np.float32, distance=np.int32)
 
 
-@kernel
-def _emit(
-    parts: Array, count: int, context: int, tree: int, source: int, weight: float, discount: float
-) -> int:
-    if count < len(parts):
-        part = parts[count]
-        part.context, part.tree, part.source, part.weight, part.discount = (
-            context,
-            tree,
-            source,
-            weight,
-            discount,
-        )
-    return count + 1
+class Contexts(NamedTuple):
+    words: Array
+    rarities: Array  # of each word, so that a context that has grown by one is not walked again
+    spans: Array
+
+
+class Parts(NamedTuple):
+    shares: Array  # for each context: the weight of each tree's root, and then the floor
+    polls: Array  # for each context
+    rows: Array  # for each tree: its other rows
+    loose: Array
+    counts: Array  # of each tree's rows, and then of the loose words
 
 
 @entry
-def list_parts(blend: Blend, state: State, batch: Batch, words: Array, parts: Array, floors: Array) -> int:
-    """Return the number of parts, even if `parts` is too short to hold them."""
-    summary, count = blend.summary[0], 0
-    for context in range(len(floors)):
-        blend_context(blend, state, words, lay_out(state.lexicon, batch, context, words))
-        loosen_recent(blend, state.mixer)
-        floors[context] = summary.floor
-        count = _emit(parts, count, context, LOOSE, UNKNOWN_WORD, summary.unknown, 0.0)
-        for number in range(summary.terms):
-            term = blend.terms[number]
-            count = _emit(parts, count, context, term.tree, term.node, term.weight, term.discount)
-        for number in range(summary.loose):
-            word = blend.loose_words[number]
-            count = _emit(parts, count, context, LOOSE, word, blend.by_word[word].loose, 0.0)
-    return count
+def lay_out_contexts(lexicon: Lexicon, batch: Batch, contexts: Contexts) -> None:
+    """Write each message at its span's start, given room for one more word."""
+    for message, span in enumerate(contexts.spans):
+        span.length = lay_out(lexicon, batch, message, contexts.words[span.start :])
+
+
+@kernel
+def _recall_rated(mixer: Mixer | None, history: Array, contexts: Contexts, span: Record) -> None:
+    """Make the context's rated words the last query, which `recall_query` goes on from."""
+    if mixer is not None:  # noqa: SIM102 - Numba drops the branch only if this test stands alone
+        if span.rated:
+            marks = mixer.bookmarks[0]
+            base, first = recall_history(mixer, history, marks.top), max(0, span.length - REACH)
+            marks.query_first, marks.queried = first, max(0, span.rated - first)
+            for number in range(marks.queried):
+                mixer.recent_words[base + number] = contexts.words[span.start + first + number]
+                mixer.recent_rarities[base + number] = contexts.rarities[span.start + first + number]
+
+
+@subroutine
+def _poll_recent(blend: Blend, mixer: Mixer | None, contexts: Contexts, span: Record, poll: Record) -> None:
+    """Loosen the recent votes, but for those that the history casts whatever the context's words are."""
+    if mixer is not None:
+        cell, worths = int(blend.summary[0].cell), blend.vote_worths
+        first, own = first_voter(cell), max(LEAD + mixer.bookmarks[0].copied, first_voter(cell))
+        poll.plain, poll.loud, poll.distance = worths[0], worths[1], min(cell - own, RECENT)
+        conditional = 0.0, 0.0, worths[2], worths[3], worths[4]
+        for voter in range(first, own):  # apart from the last loop, so that it vectorises
+            blend.vote_masses[np.uint64(voter - first)] = _recent_mass(mixer, conditional, cell, voter)
+        every = worths[0], worths[1], worths[2], worths[3], worths[4]
+        for voter in range(own, cell):
+            blend.vote_masses[np.uint64(voter - first)] = _recent_mass(mixer, every, cell, voter)
+        for voter in range(first, cell):
+            if blend.vote_masses[np.uint64(voter - first)] > 0:
+                add_loose(blend, mixer.recent_words[voter], blend.vote_masses[voter - first])
+        for position in range(max(span.rated, span.length - REACH), span.length):
+            contexts.rarities[span.start + position] = mixer.recent_rarities[cell - span.length + position]
+        span.rated = span.length
+
+
+@kernel
+def _list_blend(blend: Blend, state: State, context: int, parts: Parts) -> None:
+    summary, counts, last = blend.summary[0], parts.counts, len(state.trees)
+    parts.shares[context, last] = summary.floor
+    for term in blend.terms[: summary.terms]:
+        if term.node == ROOT:
+            parts.shares[context, term.tree] = term.weight
+        else:
+            node, row = (
+                state.trees[term.tree].nodes.cells[term.node],
+                parts.rows[term.tree, counts[term.tree]],
+            )
+            row.context, row.cell, row.dishes = context, node.row, dish_count(node)
+            row.weight, row.discount = term.weight, term.discount
+            counts[term.tree] += 1
+    for word in blend.loose_words[: summary.loose]:
+        loose = parts.loose[counts[last]]
+        loose.context, loose.word, loose.mass = context, word, blend.by_word[word].loose
+        counts[last] += 1
+
+
+@entry
+def list_parts(blend: Blend, state: State, contexts: Contexts, first: int, stop: int, parts: Parts) -> int:
+    """List the contexts from `first` to `stop`, while their parts fit. Return the first one that is left."""
+    summary = blend.summary[0]
+    for context in range(first, stop):
+        span = contexts.spans[context]
+        _recall_rated(state.mixer, state.trees[0].words, contexts, span)
+        blend_context(blend, state, contexts.words[span.start :], span.length)
+        _poll_recent(blend, state.mixer, contexts, span, parts.polls[context])
+        add_loose(blend, UNKNOWN_WORD, summary.unknown)
+        for which in range(len(state.trees)):
+            if parts.counts[which] + summary.terms > parts.rows.shape[1]:
+                return context
+        if parts.counts[-1] + summary.loose > len(parts.loose):
+            return context
+        _list_blend(blend, state, context, parts)
+    return stop
