@@ -26,7 +26,11 @@ def integer(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int
 def number(name: str, value: Any, least: float, most: float = math.inf) -> float:
     if type(value) is not float and (isinstance(value, bool) or not isinstance(value, Real)):
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
-    if not (least <= float(value) <= most and math.isfinite(value)):
+    try:
+        is_allowed = least <= float(value) <= most and math.isfinite(value)
+    except OverflowError:
+        is_allowed = False
+    if not is_allowed:
         allowed = f"at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
         raise ValueError(f"{name} must be a finite number, {allowed}, not {value}")
     return float(value)

@@ -31,7 +31,7 @@ MOST_IDS = 2**24
 
 
 def to_utf8(text: str) -> bytes:
-    return text.encode("utf-8", "surrogatepass")  # JSON can hold half of a surrogate pair
+    return str.encode(text, "utf-8", "surrogatepass")  # JSON can hold half of a surrogate pair
 
 
 def from_utf8(data: bytes) -> str:
@@ -55,6 +55,7 @@ class Tokenizer(ABC):
             if not isinstance(message, Sequence | np.ndarray) or getattr(message, "ndim", 1) != 1:
                 kind = type(message).__name__
                 raise TypeError(f"{argument} must be a string, a sequence of tokens or a Post, not {kind}")
+            _check_length(message, argument)
             packed = self._pack_tokens(message, argument)
         _check_length(packed, argument)
         return packed
@@ -103,7 +104,8 @@ class Whitespace(Tokenizer):
         return AT_SPACES + to_utf8(text)
 
     def _pack_tokens(self, tokens: Any, argument: str) -> bytes:
-        if isinstance(tokens, bytes | bytearray) or not all(isinstance(token, str) for token in tokens):
+        is_bytes, tokens = isinstance(tokens, bytes | bytearray), list(tokens)
+        if is_bytes or not all(isinstance(token, str) for token in tokens):
             raise TypeError(f"{argument} must be text or a sequence of strings, as tokens={self.name!r}")
         if not all(tokens):
             raise ValueError(f"{argument} holds an empty token")
@@ -162,17 +164,23 @@ class Integers(Tokenizer):
         return np.empty(0, np.int32)
 
     def _pack_tokens(self, tokens: Any, argument: str) -> Array:
+        # What is checked is a plain copy: a masked array, for one, hides values from `max`.
         if isinstance(tokens, bytes | bytearray):
-            ids = np.frombuffer(tokens, np.uint8)
-        elif isinstance(tokens, np.ndarray) and tokens.dtype.kind in "iu":
-            ids = tokens
-        elif all(kind is not bool and issubclass(kind, Integral) for kind in set(map(type, tokens))):
+            ids = np.frombuffer(bytes(tokens), np.uint8)
+        elif isinstance(tokens, np.ndarray) and tokens.dtype.kind in "iu" and tokens.ndim == 1:
             ids = np.array(tokens)
+        elif _are_integers(listed := list(tokens)):
+            ids = np.array(listed)
         else:
             raise TypeError(f"{argument} must hold integer ids only")
         if len(ids) and not 0 <= ids.min() <= ids.max() < self.size:
             raise ValueError(f"{argument} holds an id outside 0 to {self.size - 1}")
-        return ids.astype(np.int32)
+        return ids.astype(np.int32, copy=False)
+
+
+def _are_integers(values: list[Any]) -> bool:
+    kinds = set(map(type, values))
+    return all(issubclass(kind, Integral) and kind not in (bool, np.timedelta64) for kind in kinds)
 
 
 class Bytes(Integers):
@@ -199,8 +207,13 @@ class _Foreign:
     def continuation(self, prompt: Message, tokens: list[Any]) -> str:
         # Decoded alone, the tokens would lack the space that joins them to the prompt.
         before = list(self.inner.encode(text)) if (text := text_of(prompt)) else []
-        whole, beginning = self.inner.decode(before + tokens), self.inner.decode(before)
-        return str(whole[len(beginning) :] if whole.startswith(beginning) else self.inner.decode(tokens))
+        whole, beginning = self._decoded(before + tokens), self._decoded(before)
+        return whole[len(beginning) :] if whole.startswith(beginning) else self._decoded(tokens)
+
+    def _decoded(self, tokens: list[Any]) -> str:
+        if not isinstance(text := self.inner.decode(tokens), str):
+            raise TypeError(f"tokens.decode must return a string, not {type(text).__name__}")
+        return text
 
 
 class ForeignStrings(_Foreign, Whitespace):

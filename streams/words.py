@@ -14,6 +14,7 @@ _TOKEN = regex.compile(
     | (?:[A-Za-z]\.){{2,}}+(?!\w)                       # e.g. U.S.
     | [@\#]?{_LETTER}++ (?: (?:['’\-.@&/] | (?<=\d)[,:](?=\d)) {_LETTER}++ )*+   # don't, e-mail, 1,000.5
     | \.{{2,}} | -{{2,}}
+    | \p{{RI}}{{2}}(?=\p{{RI}})                         # a flag among many, where \X would count them all
     | (?![\s\x1c-\x1f])\X
     """
 )

@@ -5,6 +5,7 @@ A save starts a new segment and notes its number in the model, so earlier segmen
 
 import json
 import os
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import fields
@@ -38,10 +39,17 @@ def entries(model_path: Path) -> Iterator[Entry]:
             for number, line in enumerate(file):
                 if not line.endswith(b"\n") or b"\0" in line:  # cut short by a crash, or by a power cut
                     break
-                direct, events, *origin = json.loads(line)
+                text = line.partition(b" ")[2][:-1]
+                require(line == signed(text), f"the checksum of line {number + 1}")
+                direct, events, *origin = json.loads(text)
                 chunk = Chunk([_KINDS[kind](*rest) for kind, *rest in events], *origin)
                 require(type(chunk.source) is type(chunk.scope) is str, f"line {number + 1}")
                 yield Entry(segment, number, chunk, direct)
+
+
+def signed(text: bytes) -> bytes:
+    """A line of the journal: a checksum, and the JSON of an entry."""
+    return b"%08x %b\n" % (zlib.crc32(text), text)
 
 
 def _segments(model_path: Path) -> list[tuple[int, Path]]:
@@ -65,7 +73,7 @@ class Journal:
 
     def append(self, chunk: Chunk, direct: bool) -> None:
         events = [_VALUES.get(type(event), _VALUES[Post])(event) for event in chunk.events]
-        data = (json.dumps([direct, events, *chunk[1:]], default=_plain) + "\n").encode()
+        data = signed(json.dumps([direct, events, *chunk[1:]], default=_plain).encode())
         self._previous_length = self._length
         try:
             for path in self._model_paths[len(self._descriptors) :]:

@@ -5,6 +5,7 @@ import email.policy
 import email.utils
 import re
 from collections.abc import Iterable
+from typing import Any
 
 from streams.formats.base import Format, cut
 from streams.formats.values import html_text
@@ -15,6 +16,13 @@ _BEFORE_ENVELOPE = re.compile(rf"\n(?={ENVELOPE.pattern})")
 _ESCAPED_FROM = re.compile(r"^>(?=>*From )", re.MULTILINE)
 _QUOTED = re.compile(r"^>.*\n?", re.MULTILINE)
 _MESSAGE_ID = re.compile(r"<([^<>\s]+)>")
+_LONGEST_HEADER = 998  # characters that are interpreted; the time that takes grows with their square
+
+
+class _ShortHeaders(email.policy.EmailPolicy):  # type: ignore[type-arg, unused-ignore]
+    def header_fetch_parse(self, name: str, value: str) -> Any:
+        is_raw = type(value) is str
+        return super().header_fetch_parse(name, value[:_LONGEST_HEADER] if is_raw else value)
 
 
 class Mailbox(Format):
@@ -31,7 +39,7 @@ class Mailbox(Format):
             raise ValueError('it does not begin with the "From " line of an mbox file')
         data = _ESCAPED_FROM.sub("", record.lstrip()).encode("utf-8", "surrogateescape")
         try:
-            return _post(email.message_from_bytes(data, policy=email.policy.default))
+            return _post(email.message_from_bytes(data, policy=_ShortHeaders()))
         except (LookupError, AttributeError, TypeError, RecursionError) as error:
             raise ValueError(f"the mail is malformed ({error})") from None
 

@@ -1,14 +1,21 @@
 """The values of a record, however they are spelled, as the fields of a post."""
 
+import html
 import re
 from datetime import UTC, datetime
-from html.parser import HTMLParser
 from typing import Any
 
 DEEPEST_SECTION = 64
 LONGEST_LABEL = 4096  # characters in an id, an author, a thread or a section path
 _ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")
 _BLOCK_TAGS = {"p", "br", "div", "li", "tr", "pre", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"}
+# Not html.parser, which one post can crash ("<![x") or hold for minutes (many unclosed tags).
+_MARKUP = re.compile(
+    r"""<!--.*?(?:-->|\Z)
+    | <(?P<code>script|style)\b.*?(?:</(?P=code)\s*+>|\Z)
+    | <[/!?]?(?P<tag>[a-z\[][^\s<>/]*+) (?:=\s*+"[^"<]*+" | =\s*+'[^'<]*+' | [^<>])*+ >""",
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
+)
 
 
 def text(value: Any) -> str:
@@ -66,27 +73,5 @@ def time(value: Any) -> datetime | float | str | None:
 
 
 def html_text(markup: str) -> str:
-    parser = _TextOnly()
-    parser.feed(markup)
-    parser.close()
-    return "\n".join(filter(None, map(str.strip, "".join(parser.pieces).split("\n"))))
-
-
-class _TextOnly(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.pieces: list[str] = []
-        self._in_code = False
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self.handle_endtag(tag)
-        self._in_code = tag in ("script", "style")
-
-    def handle_endtag(self, tag: str) -> None:
-        self._in_code = False
-        if tag in _BLOCK_TAGS:
-            self.pieces.append("\n")
-
-    def handle_data(self, data: str) -> None:
-        if not self._in_code:
-            self.pieces.append(data)
+    plain = _MARKUP.sub(lambda found: "\n" * ((found["tag"] or "").lower() in _BLOCK_TAGS), markup)
+    return "\n".join(filter(None, map(str.strip, html.unescape(plain).split("\n"))))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
+from operator import index
 from pathlib import Path
 
 from streams.events import Chunk, Part, SourceError
@@ -23,7 +24,10 @@ class LogFile:
 
     def __init__(self, path: Path, name: str, wanted: set[Path], context: Context) -> None:
         self._path, self._name, self._wanted, self._context = path, name, wanted, context
-        self._marks = [Mark(*mark) for mark in context.positions.get(name) or ()]
+        try:
+            self._marks = [Mark(index(size), index(crc)) for size, crc in context.positions.get(name) or ()]
+        except (TypeError, ValueError):
+            raise SourceError(f"the model's position in {path} is corrupted") from None
         self._follows = context.follow and uncompressed(path) == path
         self._lost: Mark | None = None  # of the text read last, if no file begins with that any more
         self._position = self._marked()
