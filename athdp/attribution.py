@@ -14,7 +14,7 @@ import math
 
 import torch
 
-from athdp.inference import Inference, normalised
+from athdp.inference import Evidence, Inference, normalised
 from athdp.results import Attribution
 
 
@@ -23,12 +23,11 @@ def attribute(inference: Inference, k: int, rule: str, stranger: float) -> list[
     names: list[str | None] = [*authors.named()]
     if rule == "topics" or not names:
         names.append(None)
-    vartheta = inference.author_likelihoods(names).T
-
+    vartheta = inference.author_likelihoods(inference.author_numbers(names)).T
     results: list[list[Attribution]] = [[] for _ in inference.posts]
-    for posts, counts, weights, prior in inference.evidence(
-        inference.words, max(inference.width, len(names))
-    ):
+
+    def judge(evidence: Evidence) -> None:
+        posts, counts, weights, prior = evidence
         joint = counts.mul_(normalised(prior).mul(inference.word_scale).unsqueeze(1)) @ vartheta
         scores = torch.bmm(weights.unsqueeze(1), joint.clamp_(min=1e-37).log_()).squeeze(1)
         if rule == "topics":
@@ -39,4 +38,6 @@ def attribute(inference: Inference, k: int, rule: str, stranger: float) -> list[
         best = scores.double().softmax(1).topk(min(k, len(names)))
         for post, columns, chances in zip(posts, best.indices.tolist(), best.values.tolist(), strict=True):
             results[post] = list(map(Attribution, (names[column] for column in columns), chances))
+
+    inference.in_chunks(judge, inference.words, max(inference.width, len(names)))
     return results

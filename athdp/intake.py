@@ -1,7 +1,8 @@
 """Checking posts and splitting their text, before the model is touched."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from athdp.kernels.state import DEEPEST_SECTION
@@ -13,6 +14,7 @@ from streams.tokenizers import Message, Tokenizer, text_of, to_utf8
 
 LONGEST_NAME = 10_000  # characters of an author, a thread or a whole section path
 LONGEST_STYLE = 1 << 13  # bytes
+_POSTS_A_BATCH = 1 << 14
 
 
 class Checked(NamedTuple):
@@ -38,6 +40,12 @@ def checked(tokenizer: Tokenizer, post: Message, argument: str = "post") -> Chec
 
 def all_checked(tokenizer: Tokenizer, posts: Iterable[Message]) -> Iterator[Checked]:
     return (checked(tokenizer, post, "each of posts") for post in checks.plural("posts", posts))
+
+
+def checked_batches(tokenizer: Tokenizer, posts: Iterable[Message]) -> Iterator[list[Checked]]:
+    """A list is one batch. An iterator, which may have no end, is cut into many."""
+    stream, size = all_checked(tokenizer, posts), None if isinstance(posts, Collection) else _POSTS_A_BATCH
+    return iter(lambda: list(islice(stream, size)), [])
 
 
 def section_path(section: Any, argument: str = "section") -> tuple[str, ...]:

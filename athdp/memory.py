@@ -1,9 +1,11 @@
 """Allocating a banquet's arrays, and growing them between kernel calls."""
 
+from typing import Any
+
 import numpy as np
 
 from athdp.kernels.rows import DISH, ROW
-from athdp.kernels.schedule import TABLES_A_STEP, TOPICS_A_STEP, cells_a_step
+from athdp.kernels.schedule import TABLES_A_STEP, cells_a_step, slots_wanted
 from athdp.kernels.state import (
     CURSOR,
     LEVEL,
@@ -18,8 +20,8 @@ from athdp.kernels.state import (
     Path,
 )
 from athdp.settings import Settings
-from streams.kernels.arrays import Array, with_length, zeros
-from streams.kernels.pool import new_pool, pool_with_room
+from streams.kernels.arrays import CACHE_LINE, Array, with_length, zeros
+from streams.kernels.pool import Pool, new_branch, new_pool, pool_with_room
 from streams.kernels.random import random_state
 
 
@@ -27,7 +29,7 @@ def new_banquet(settings: Settings) -> Banquet:
     status = zeros(1, STATUS)
     status["author_weight"] = settings.author_weight
     status["posts_are_documents"], status["width"] = settings.documents == "posts", 1
-    width = 16
+    status["shards"], width = 1, 16
     return Banquet(
         nodes=new_pool(NODE, reserved=ROOT_NODE + 1),
         tables=new_pool(TABLE),
@@ -47,15 +49,17 @@ def new_banquet(settings: Settings) -> Banquet:
     )
 
 
-def with_room_for_post(banquet: Banquet, depth: int, tokens: int, words: int, authors: int) -> Banquet:
-    """Room for a post of so many tokens at this depth, and rows for all these word and author numbers."""
+def with_room_for_posts(
+    banquet: Banquet, depth: int, nodes: int, tokens: int, words: int, authors: int
+) -> Banquet:
+    """Room for more nodes and tokens down to this depth, and rows for all these word and author numbers."""
     if depth >= len(banquet.path.levels):
         banquet = _with_scratch(banquet, depth, len(banquet.topic_ids))
-    nodes = pool_with_room(banquet.nodes, depth)
+    pool = pool_with_room(banquet.nodes, nodes)
     return banquet._replace(
-        nodes=nodes,
-        menus=with_length(banquet.menus, len(nodes.cells)),
-        tokens=pool_with_room(banquet.tokens, 2 * tokens + 1),
+        nodes=pool,
+        menus=with_length(banquet.menus, len(pool.cells)),
+        tokens=pool_with_room(banquet.tokens, 2 * tokens + nodes),
         words=with_length(banquet.words, words),
         authors=with_length(banquet.authors, authors),
     )
@@ -63,12 +67,42 @@ def with_room_for_post(banquet: Banquet, depth: int, tokens: int, words: int, au
 
 def with_room_to_move(banquet: Banquet) -> Banquet:
     """Room for the step at which a kernel stopped."""
+    return with_free_tables(with_room_in_rows(banquet), TABLES_A_STEP)
+
+
+def with_room_in_rows(banquet: Banquet) -> Banquet:
     status = banquet.status[0]
-    banquet = with_topics(banquet, int(status.width) + TOPICS_A_STEP)
+    banquet = with_topics(banquet, slots_wanted(banquet))
     cells, status.cells_wanted = cells_a_step(banquet) + int(status.cells_wanted), 0
-    return banquet._replace(
-        tables=pool_with_room(banquet.tables, TABLES_A_STEP), dishes=pool_with_room(banquet.dishes, cells)
+    return banquet._replace(dishes=pool_with_room(banquet.dishes, cells))
+
+
+def with_free_tables(banquet: Banquet, count: int) -> Banquet:
+    """The last step in making room: the status counts the new tables at once."""
+    old, status = banquet.tables, banquet.status[0]
+    cells = with_length(old.cells, len(old.cells) + count - int(status.free_tables))
+    status.free_tables += len(cells) - len(old.cells)
+    return banquet._replace(tables=old._replace(cells=cells))
+
+
+def private_copy(banquet: Banquet) -> Banquet:
+    """A banquet with the same tables and tokens, and its own copy of everything that is counted from them."""
+    names = "menus", "words", "authors", "topic_tokens", "topic_ids", "status", "random"
+    copies: dict[str, Any] = {name: copy_of(getattr(banquet, name)) for name in names}
+    return _with_scratch(banquet, len(banquet.path.levels) - 1, len(banquet.topic_ids))._replace(
+        nodes=banquet.nodes._replace(cells=copy_of(banquet.nodes.cells)),
+        tables=banquet.tables._replace(free=new_branch()),
+        dishes=Pool(*map(copy_of, banquet.dishes)),
+        **copies,
     )
+
+
+def copy_of(array: Array) -> Array:
+    """On cache lines of its own, so that no two threads write to one."""
+    memory = np.empty(array.nbytes + 2 * CACHE_LINE, np.uint8)
+    copy = memory[-memory.ctypes.data % CACHE_LINE :][: array.nbytes]
+    copy[:] = array.view(np.uint8)
+    return copy.view(array.dtype)
 
 
 def with_topics(banquet: Banquet, width: int) -> Banquet:

@@ -1,16 +1,17 @@
 """The public class: it checks arguments, takes the lock, and speaks text."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from athdp.forum import Forum
-from athdp.intake import Checked, all_checked, checked, section_path
+from athdp.intake import Checked, all_checked, checked, checked_batches, section_path
 from athdp.kernels.state import SECTION
-from athdp.learning import STEPS_AT_ONCE, forget_post, learn_post
+from athdp.learning import Learning, round_from
 from athdp.listing import LearnedPost, learned_posts
 from athdp.originals import checked_originals
 from athdp.results import Attribution, Clue, Similarity, Stats, Topic
@@ -19,6 +20,8 @@ from athdp.storage import export_forum, restore_forum
 from athdp.style.evidence import Style
 from athdp.style.questions import clues, likeliest_authors
 from athdp.summary import Summary
+from athdp.sweeps import sweep_some
+from athdp.threads import in_turns
 from imm.reader import Vocabulary
 from streams import Post, checks
 from streams.interrupts import Uninterrupted
@@ -29,9 +32,8 @@ from streams.tokenizers import Message, make_tokenizer
 if TYPE_CHECKING:
     import torch
 
+    from athdp.devices import Rows
     from athdp.inference import Inference
-
-_LARGEST_TABLE_IN_A_SWEEP = 1 << 16
 
 
 class ATHDP(StreamModel):
@@ -50,7 +52,8 @@ class ATHDP(StreamModel):
         style: also learn how each author writes, for `attribute`. False is faster and smaller, and keeps
             nothing of a text but its tokens.
         window: keep the latest posts, up to this many tokens.
-        seed: the same seed and posts give the same model.
+        workers: threads for `learn_many`, `resample` and batched queries. Several sample approximately.
+        seed: with one worker, the same seed and posts give the same model. With more, so do the same calls.
     """
 
     kind = "ATHDP"
@@ -83,8 +86,7 @@ class ATHDP(StreamModel):
             workers,
             seed,
         )
-        self._forum = Forum(self._settings)
-        self._note_change()
+        self._hold(Forum(self._settings))
 
     def __repr__(self) -> str:
         stats = self.stats()
@@ -102,23 +104,31 @@ class ATHDP(StreamModel):
 
     def learn(self, post: Message) -> str:
         """Learn a `Post` or bare text, and return its id, new if it had none. A known id is replaced."""
-        return self._learn(checked(self._tokenizer, post))
+        query = checked(self._tokenizer, post)
+        with self._lock:
+            return self._change().learn(query)
 
     def learn_many(self, posts: Iterable[Message]) -> None:
-        """Learn posts in order. A list is checked whole before any of it is learned."""
-        stream = all_checked(self._tokenizer, posts)
-        for post in list(stream) if isinstance(posts, Collection) else stream:
-            self._learn(post)
+        """Learn posts in order, or with several workers, a round of them at a time.
 
-    def resample(self, sweeps: int = 1) -> None:
-        """Gibbs sweeps: move every token, and a sample of the tables at every level."""
-        sweeps = checks.integer("sweeps", sweeps)
+        A list is checked whole first, and if learning it fails, its new posts are taken back. An iterator is
+        learned as a series of such lists.
+        """
+        for batch in checked_batches(self._tokenizer, posts):
+            self._learn_batch(batch)
+
+    def resample(self, sweeps: int = 1, device: Any = None) -> None:
+        """Gibbs sweeps: move every token, and a sample of the tables at every level.
+
+        With a torch `device`, the topics of a block of tokens are drawn there at once, which is approximate.
+        """
+        sweeps, place = checks.integer("sweeps", sweeps), None if device is None else _torch_device(device)
         with self._lock:
             steps = sweeps * self._forum.steps_a_sweep()
-        for done in range(0, steps, STEPS_AT_ONCE):
+        while steps > 0:
             with self._lock:
-                self._note_change()
-                self._forum.sweep(min(STEPS_AT_ONCE, steps - done), _LARGEST_TABLE_IN_A_SWEEP)
+                self._change()
+                steps -= sweep_some(self._forum, steps, self.workers, self._rows_on(place) if place else None)
 
     # What the model has found
 
@@ -229,14 +239,12 @@ class ATHDP(StreamModel):
         share = None if strangers is None else checks.number("strangers", strangers, 0, 0.999)
         rule = rule or ("style" if self._settings.style else "topics")
         if device is not None:  # a wrong one is an error under any rule
-            from streams.devices import torch_device
-
-            torch_device(device)
+            _torch_device(device)
         with self._lock:
             share = self._forum.authors.stranger_share() if share is None else share
             if rule == "style":
-                style = self._style('rule="style"')
-                return [likeliest_authors(style, post, k, share) for post in queries]
+                guess = partial(likeliest_authors, self._style('rule="style"'), k=k, strangers=share)
+                return in_turns(guess, queries, self.workers)
             from athdp.attribution import attribute
 
             return attribute(self._inference(queries, device), k, rule, share)
@@ -260,23 +268,51 @@ class ATHDP(StreamModel):
 
     def _inference(self, posts: list[Checked], device: Any) -> "Inference":
         from athdp.inference import Inference
-        from streams.devices import torch_device
 
-        return Inference(self._forum, posts, torch_device(device))
+        return Inference(self._rows_on(_torch_device(device)), posts, self.workers)
 
-    def _learn(self, post: Checked) -> str:
-        with self._lock:
-            self._note_change()
-            return learn_post(self._forum, self._ledger, self._settings, post)
+    def _rows_on(self, device: "torch.device") -> "Rows":
+        from athdp.devices import rows_on
+
+        if device not in self._rows:
+            self._rows[device] = rows_on(self._forum, device)
+        return self._rows[device]
+
+    def _learn_batch(self, posts: list[Checked]) -> None:
+        known = {post.id for post in posts if post.id in self._ledger.entries}
+        learned: list[str] = []
+        try:
+            start = 0
+            while start < len(posts):
+                with self._lock:
+                    if self.workers == 1:
+                        learned.append(self._change().learn(posts[start]))
+                        start += 1
+                    else:
+                        together = round_from(posts, start, int(self._forum.status.tokens))
+                        learned += self._change().learn_round(together)
+                        start += len(together)
+        except Exception:
+            with self._lock:
+                self._forget([id for id in dict.fromkeys(learned) if id not in known and id in self])
+            raise
 
     def _forget(self, ids: list[str]) -> None:
-        self._note_change()
+        learning = self._change()
         with Uninterrupted():
             for id in ids:
-                forget_post(self._forum, self._ledger, id)
+                learning.forget(id)
 
-    def _note_change(self) -> None:
+    def _change(self) -> Learning:
+        """Drop what was worked out from the forum, which is about to change."""
         self._summary = Summary(self._forum, words_are_ids=bool(self._tokenizer.size))
+        self._forum.version += 1
+        return Learning(self._forum, self._ledger, self._settings)
+
+    def _hold(self, forum: Forum) -> None:
+        self._forum = forum
+        self._rows: dict[torch.device, Rows] = {}
+        self._change()
 
     def _export(self) -> Contents:
         contents = export_forum(self._forum)
@@ -285,5 +321,10 @@ class ATHDP(StreamModel):
 
     def _restore(self, contents: Contents) -> None:
         self._settings = Settings(**contents.facts["settings"])
-        self._forum = restore_forum(contents, self._settings, self._ledger)
-        self._note_change()
+        self._hold(restore_forum(contents, self._settings, self._ledger))
+
+
+def _torch_device(device: Any) -> "torch.device":
+    from streams.devices import torch_device  # importing torch takes seconds
+
+    return torch_device(device)

@@ -82,6 +82,7 @@ def restore_forum(contents: Contents, settings: Settings, ledger: Ledger) -> For
     banquet.topic_ids[: len(ids)], banquet.random[:] = ids, contents.array("random", np.uint64, 1)
     status = banquet.status[0]
     status.topics_made, status.width, status.spare = made, len(ids), np.argmin(ids)
+    status.free_tables = len(tables.cells) - 1 - len(live_tables)
 
     lengths = nodes.cells["length"][posts]
     status.posts, status.tokens = len(posts), lengths.sum()
@@ -104,7 +105,7 @@ def restore_forum(contents: Contents, settings: Settings, ledger: Ledger) -> For
     banquet.cursor[0] = post, offset
 
     depth, authors = int(nodes.cells["depth"].max()), len(forum.authors.numbers)
-    banquet = memory.with_room_for_post(banquet._replace(tokens=tokens), depth, 0, len(uses), authors)
+    banquet = memory.with_room_for_posts(banquet._replace(tokens=tokens), depth, 0, 0, len(uses), authors)
     forum.banquet = recount(banquet, order, live_tables, np.repeat(posts, lengths), word, table)
     forum.set_priors()
     if forum.style:

@@ -11,8 +11,8 @@ from streams.vocabulary import live_words, spelled
 
 def unknown_share(forum: Forum) -> float:
     """The chance that a token is a new word: Good and Turing's share of words seen once, kept off 0 and 1."""
-    uses = forum.lexicon.words.cells["uses"]
-    return (int(np.count_nonzero(uses == 1)) + 1) / (int(forum.status.tokens + forum.status.words) + 1)
+    uses, tokens = forum.lexicon.words.cells["uses"], forum.banquet.topic_tokens.sum()
+    return (int(np.count_nonzero(uses == 1)) + 1) / (int(tokens + forum.status.words) + 1)
 
 
 def spelling_log_probability(forum: Forum, words: Sequence[bytes]) -> float:

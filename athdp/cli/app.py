@@ -14,13 +14,11 @@ from athdp.cli.demo import demo
 from athdp.cli.report import report
 from streams import Post
 from streams.cli.commands import Encoding, Fields, Format, Sources, add_commands, open_checkpoint, read_posts
-from streams.cli.console import AsJson, ModelPath, new_app, out, print_json, run
+from streams.cli.console import AsJson, Device, ModelPath, Workers, new_app, out, print_json, run
 from streams.durable.latest import load_latest
 
 _POSTS_AT_ONCE = 256
 _NEW = "A new model"
-
-Device = Annotated[str | None, typer.Option(metavar="NAME", help="A torch device, such as cuda.")]
 
 
 def _settings(
@@ -37,8 +35,16 @@ def _settings(
         int | None, typer.Option(help="Keep the latest posts, up to so many tokens.", rich_help_panel=_NEW)
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Of the sampler.", rich_help_panel=_NEW)] = None,
+    workers: Workers = None,
 ) -> dict[str, Any]:
-    return {"tokens": tokens, "author_weight": author_weight, "style": style, "window": window, "seed": seed}
+    return {
+        "tokens": tokens,
+        "author_weight": author_weight,
+        "style": style,
+        "window": window,
+        "seed": seed,
+        "workers": workers,
+    }
 
 
 app = new_app("Find the topics of a forum's authors and sections, as its posts arrive.")

@@ -6,6 +6,7 @@ from athdp.kernels.seating import unseat
 from athdp.kernels.state import POST, ROOT_NODE, Banquet
 from athdp.kernels.topics import settle_spare
 from athdp.kernels.tree import document_of, next_post, unlink
+from streams.kernels.arrays import Array
 from streams.kernels.batch import Batch
 from streams.kernels.jit import entry, kernel
 from streams.kernels.lexicon import Lexicon, drop_use, use_word
@@ -13,18 +14,25 @@ from streams.kernels.pool import allocate, release, size_class_for
 
 
 @entry
-def fill_post(banquet: Banquet, lexicon: Lexicon, post: int, author: int, batch: Batch) -> None:
-    """Give a new node the batch's tokens. They have no tables until they are first moved."""
-    node, status = banquet.nodes.cells[post], banquet.status[0]
-    node.author, node.length = author, len(batch.tokens)
-    node.start = allocate(banquet.tokens, size_class_for(node.length))
-    for offset in range(node.length):
-        token = banquet.tokens.cells[node.start + offset]
-        token.word, token.table = use_word(lexicon, batch.text, batch.tokens[offset]), 0
-    if not status.posts:
-        banquet.cursor[0].post, banquet.cursor[0].offset = post, 0
-    status.posts += 1
-    status.tokens += node.length
+def fill_posts(
+    banquet: Banquet, lexicon: Lexicon, posts: Array, authors: Array, batch: Batch, longest: int
+) -> None:
+    """Give new nodes the latest tokens of the batch's messages. They have no tables until they are moved."""
+    status = banquet.status[0]
+    for i in range(len(posts)):
+        node, stop = banquet.nodes.cells[posts[i]], batch.bounds[i + 1]
+        node.author, node.length = authors[i], min(stop - batch.bounds[i], longest)
+        node.start = allocate(banquet.tokens, size_class_for(node.length))
+        for offset in range(node.length):
+            token, spelling = (
+                banquet.tokens.cells[node.start + offset],
+                batch.tokens[stop - node.length + offset],
+            )
+            token.word, token.table = use_word(lexicon, batch.text, spelling), 0
+        if not status.posts:
+            banquet.cursor[0].post, banquet.cursor[0].offset = posts[i], 0
+        status.posts += 1
+        status.tokens += node.length
 
 
 @entry
@@ -36,7 +44,8 @@ def remove_node(banquet: Banquet, lexicon: Lexicon, node: int) -> int:
     parent = int(nodes[node].parent)
     unlink(nodes, node)
     release(banquet.nodes, node, 0)
-    return 0 if nodes[parent].first_child or parent == ROOT_NODE else parent
+    in_use = nodes[parent].first_child or nodes[parent].customers  # who may be other shards'
+    return 0 if in_use or parent == ROOT_NODE else parent
 
 
 @kernel

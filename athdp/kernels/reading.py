@@ -1,7 +1,9 @@
 """What queries read from the tree. Nothing here changes the banquet, its scratch included."""
 
+import numpy as np
+
 from athdp.kernels.state import ROOT_NODE, Banquet
-from athdp.kernels.tree import next_node
+from athdp.kernels.tree import document_of, next_node
 from streams.kernels.arrays import Array
 from streams.kernels.jit import entry
 
@@ -19,6 +21,26 @@ def add_topic_priors(banquet: Banquet, nodes: Array, priors: Array) -> None:
                 prior[dish.topic] += weight * dish.count
             node, weight = restaurant.parent, weight * alpha
         prior[banquet.status[0].spare] += weight
+
+
+@entry
+def describe_tokens(banquet: Banquet, posts: Array, documents: Array, tokens: Array, own: Array) -> None:
+    """Write each post's document, each token's word and topic, and its `own` part of Q_k(document).
+
+    That part is its customer, and the customer of each table that would close without it.
+    """
+    nodes, tables, count = banquet.nodes.cells, banquet.tables.cells, 0
+    for i in range(len(posts)):
+        post, documents[i] = nodes[posts[i]], document_of(banquet, posts[i])
+        for token in banquet.tokens.cells[post.start : post.start + post.length]:
+            table, node, weight, part = token.table, document_of(banquet, posts[i]), 1.0, 0.0
+            while table:
+                alpha = banquet.priors[nodes[node].kind].value
+                weight /= nodes[node].customers + alpha
+                part, weight, node = part + weight, weight * alpha, int(nodes[node].parent)
+                table = tables[table].parent if tables[table].customers == 1 else np.uint32(0)
+            tokens[count, 0], tokens[count, 1], own[count] = token.word, tables[token.table].topic, part
+            count += 1
 
 
 @entry

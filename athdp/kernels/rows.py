@@ -77,12 +77,7 @@ def store_row(dishes: Pool, row: Record, counts: Array, tables: Array, width: in
     length = 0
     for topic in range(width):
         length += int(counts[topic] != 0)
-    if row.length and not 0 < length <= 1 << row.size_class:
-        _free(dishes, row)
-    if length and not row.length:
-        row.size_class = size_class_for(length)
-        row.start = allocate(dishes, row.size_class)
-    row.length = length
+    _resize(dishes, row, length)
     cell, stop, slot = np.uint64(row.start), np.uint64(row.start + length), np.uint64(0)
     while cell < stop:  # an empty topic is written too, and then written over: that saves a branch
         dish = dishes.cells[cell]
@@ -92,11 +87,29 @@ def store_row(dishes: Pool, row: Record, counts: Array, tables: Array, width: in
     counts[:width] = 0
 
 
+@kernel
+def copy_row(source: Pool, original: Record, dishes: Pool, row: Record) -> None:
+    _resize(dishes, row, original.length)
+    for offset in range(row.length):
+        _copy(source.cells[np.uint64(original.start + offset)], dishes.cells[np.uint64(row.start + offset)])
+
+
 @entry
 def add_rows(dishes: Pool, rows: Array, numbers: Array, dense: Array) -> None:
     """Add row `numbers[i]` to `dense[i]`."""
     for i in range(len(numbers)):
         add_row(dishes, rows[numbers[i]], dense[i])
+
+
+@kernel
+def _resize(dishes: Pool, row: Record, length: int) -> None:
+    """Give the row a block for so many topics. What it held is lost."""
+    if row.length and not 0 < length <= 1 << row.size_class:
+        _free(dishes, row)
+    if length and not row.length:
+        row.size_class = size_class_for(length)
+        row.start = allocate(dishes, row.size_class)
+    row.length = length
 
 
 @subroutine

@@ -5,7 +5,7 @@ short, and the next call goes on as if it had not.
 """
 
 from athdp.kernels.path import enter, leave
-from athdp.kernels.state import LEVELS, TABLE_MOVES, Banquet
+from athdp.kernels.state import KEPT, LEVELS, TABLE_MOVES, UNDRAWN, Banquet
 from athdp.kernels.table_move import cells_needed, gather, move_table
 from athdp.kernels.token_move import begin_moves, end_moves, move_token
 from athdp.kernels.tree import document_of, next_post
@@ -16,47 +16,77 @@ from streams.kernels.pool import pool_room
 from streams.kernels.random import below, uniform
 
 TABLES_A_STEP = 2 * LEVELS
-TOPICS_A_STEP = 2
+_TOPICS_A_STEP = 2
 _ALWAYS_GATHERED = 128  # steps; a larger table is moved with a chance in inverse proportion to its cost
 
 
 @entry
-def advance(banquet: Banquet, cursor: Array, steps: int, travel: bool, largest_table: int) -> int:
-    """Take steps through all the posts, or round and round one. Return how many are left for lack of room."""
-    at, nodes = cursor[0], banquet.nodes.cells
-    while steps and _has_room(banquet):
-        length = nodes[at.post].length
-        if at.offset == length:
+def advance(
+    banquet: Banquet, cursors: Array, steps: Array, travel: bool, largest_table: int, draws: Array
+) -> bool:
+    """Take each cursor so many steps through all the posts, or round and round its own.
+
+    `draws` is empty, or has a topic for each cell of `banquet.tokens`. False if room ran out.
+    """
+    nodes, job = banquet.nodes.cells, 0
+    while job < len(steps):
+        at = cursors[job]
+        if not steps[job]:
+            job += 1
+        elif at.offset == nodes[at.post].length:
             at.post, at.offset = next_post(nodes, at.post) if travel else at.post, 0
-            steps -= 1
-            continue
-        stop = min(length, at.offset + steps)
-        reached = _visit(banquet, at.post, at.offset, stop, largest_table)
-        steps -= reached - at.offset
-        at.offset = reached
-        if reached < stop:
-            break
+            steps[job] -= 1
+        else:
+            stop = min(nodes[at.post].length, at.offset + steps[job])
+            if not _has_room(banquet):
+                break
+            reached = _visit(banquet, at.post, at.offset, stop, largest_table, draws)
+            steps[job] -= reached - at.offset
+            at.offset = reached
+            if reached < stop:
+                break
     leave(banquet, 0)
-    return steps
+    return job == len(steps)
+
+
+@entry
+def plan_sweep(nodes: Array, cursor: Array, wanted: int, cursors: Array, steps: Array) -> int:
+    """Move the cursor on, and list the stretches of posts that it passes. Return their number."""
+    at, count = cursor[0], 0
+    while wanted:
+        cursors[count].post, cursors[count].offset = at.post, at.offset
+        steps[count] = min(wanted, nodes[at.post].length + 1 - at.offset)
+        at.offset += steps[count]
+        if at.offset > nodes[at.post].length:
+            at.post, at.offset = next_post(nodes, at.post), 0
+        wanted -= steps[count]
+        count += 1
+    return count
 
 
 @kernel
 def cells_a_step(banquet: Banquet) -> int:
     """The most that rows grow in a step, if the path is left before, in and after it, and a table stays."""
-    return int(8 * (len(banquet.path.levels) + 2) * (banquet.status[0].width + TOPICS_A_STEP))
+    return int(8 * (len(banquet.path.levels) + 2) * slots_wanted(banquet))
+
+
+@kernel
+def slots_wanted(banquet: Banquet) -> int:
+    """The most that the width can be after a step."""
+    return int(banquet.status[0].width + _TOPICS_A_STEP * banquet.status[0].shards)
 
 
 @kernel
 def _has_room(banquet: Banquet) -> bool:
     return bool(
-        (pool_room(banquet.tables) >= TABLES_A_STEP)
+        (banquet.status[0].free_tables >= TABLES_A_STEP)
         & (pool_room(banquet.dishes) >= cells_a_step(banquet))
-        & (len(banquet.topic_ids) >= banquet.status[0].width + TOPICS_A_STEP)
+        & (len(banquet.topic_ids) >= slots_wanted(banquet))
     )
 
 
 @kernel
-def _visit(banquet: Banquet, post: int, offset: int, stop: int, largest_table: int) -> int:
+def _visit(banquet: Banquet, post: int, offset: int, stop: int, largest_table: int, draws: Array) -> int:
     """Move a post's tokens from `offset` to `stop`, and return the offset reached."""
     node, document = banquet.nodes.cells[post], document_of(banquet, post)
     tokens = banquet.tokens.cells[node.start : node.start + node.length]
@@ -72,7 +102,9 @@ def _visit(banquet: Banquet, post: int, offset: int, stop: int, largest_table: i
             banquet.random[0] = random_before
             break
         _prefetch_move(banquet, tokens[min(offset + 2, stop - 1)])
-        move_token(banquet, bottom, token)
+        drawn = int(draws[node.start + offset]) if len(draws) else UNDRAWN
+        if drawn != KEPT:
+            move_token(banquet, bottom, token, drawn)
         offset += 1
     end_moves(banquet, node.author)
     return offset

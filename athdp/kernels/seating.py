@@ -2,7 +2,7 @@
 
 from athdp.kernels.path import prior_mass
 from athdp.kernels.state import Banquet
-from athdp.kernels.tree import link, unlink
+from athdp.kernels.tree import link, or_else, unlink
 from streams.kernels.arrays import Array
 from streams.kernels.jit import kernel
 from streams.kernels.pool import allocate, release
@@ -15,12 +15,13 @@ def seat(banquet: Banquet, bottom: int, topic: int) -> int:
 
     An old table of the topic has its size as weight, and a new one alpha_v Q_k(parent(v)). A new table is a
     customer of the restaurant above. One draw decides all: it picks a customer at some level to sit beside.
+    If that one is another shard's, a table of this shard stands in for its table, and is opened if need be.
     """
     path, tables, first, opened = banquet.path, banquet.tables.cells, 0, 0
     draw = uniform(banquet.random) * prior_mass(banquet, bottom, topic)
     for depth in range(bottom, -1, -1):
         weight, customers = path.levels[depth].weight, path.customers[depth, topic]
-        joins = draw < weight * customers or (depth == 0 and customers > 0)
+        joins = (draw < weight * customers or depth == 0) and path.first_table[depth, topic] != 0
         if joins:
             table = _table_of_customer(tables, path.first_table[depth, topic], draw / weight)
         else:
@@ -49,8 +50,10 @@ def unseat(banquet: Banquet, bottom: int, table: int) -> None:
         first_table[depth, topic] = unchained(tables, first_table[depth, topic], table)
         unlink(tables, table)
         release(banquet.tables, table, 0)
+        banquet.status[0].free_tables += 1
         table = parent
-    banquet.status[0].spare = topic
+    if not banquet.path.customers[0, topic]:
+        banquet.status[0].spare = topic
 
 
 @kernel
@@ -59,7 +62,8 @@ def chained(tables: Array, first: int, table: int) -> int:
     previous, following = 0, first
     while 0 < following < table:
         previous, following = following, tables[following].next_of_dish
-    tables[table].next_of_dish, tables[previous].next_of_dish = following, table
+    tables[or_else(previous, table)].next_of_dish = table
+    tables[table].next_of_dish = following
     return first if previous else table
 
 
@@ -68,7 +72,7 @@ def unchained(tables: Array, first: int, table: int) -> int:
     previous, following = 0, first
     while following != table:
         previous, following = following, tables[following].next_of_dish
-    tables[previous].next_of_dish = tables[table].next_of_dish
+    tables[or_else(previous, table)].next_of_dish = tables[table].next_of_dish
     return first if previous else int(tables[table].next_of_dish)
 
 
@@ -82,11 +86,18 @@ def _count(banquet: Banquet, depth: int, table: int, topic: int, change: int) ->
 
 
 @kernel
-def _open_table(banquet: Banquet, depth: int, topic: int) -> int:
-    number, path = allocate(banquet.tables, 0), banquet.path
+def new_table(banquet: Banquet, restaurant: int, topic: int) -> int:
+    number = allocate(banquet.tables, 0)
     table = banquet.tables.cells[number]
-    table.restaurant, table.topic = path.levels[depth].node, topic
+    table.restaurant, table.topic = restaurant, topic
     table.parent = table.first_child = table.next_sibling = table.previous_sibling = table.customers = 0
+    banquet.status[0].free_tables -= 1
+    return number
+
+
+@kernel
+def _open_table(banquet: Banquet, depth: int, topic: int) -> int:
+    number, path = new_table(banquet, banquet.path.levels[depth].node, topic), banquet.path
     path.first_table[depth, topic] = chained(banquet.tables.cells, path.first_table[depth, topic], number)
     return number
 

@@ -15,6 +15,7 @@ from streams.kernels.pool import Pool, pooled_record
 ROOT, SECTION, THREAD, POST = range(4)  # kinds of node, and the places of their concentrations in `priors`
 WORDS, AUTHORS, TABLE_MOVES = 4, 5, 6  # the places of beta, gamma, and the table moves tried a token move
 ROOT_NODE = 1
+KEPT, NEW_TOPIC, UNDRAWN = -1, -2, -3  # in place of a slot, among topics that were drawn beforehand
 DEEPEST_SECTION = 64
 LEVELS = DEEPEST_SECTION + 3  # with the root, a thread and a post
 
@@ -52,6 +53,9 @@ STATUS = record(
     topics_made=np.int64,
     levels_held=np.int64,  # by the path
     cells_wanted=np.int64,  # by a table move that found too little room
+    free_tables=np.int64,  # how many more can be opened
+    shard=np.int64,  # new topics take every `shards`-th slot and id from this one on
+    shards=np.int64,
 )
 
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from athdp.kernels import wide
 from athdp.kernels.path import prior_mass, weigh
-from athdp.kernels.rows import add_row, drop_if_empty, find_or_add, store_row
+from athdp.kernels.rows import add_row, drop_if_empty, find_or_add, seek, store_row
 from athdp.kernels.seating import seat, unseat
-from athdp.kernels.state import AUTHORS, WORDS, Banquet
+from athdp.kernels.state import AUTHORS, NEW_TOPIC, WORDS, Banquet
 from athdp.kernels.topics import settle_spare
 from streams.kernels.arrays import Array, Record
 from streams.kernels.jit import kernel
@@ -40,15 +40,19 @@ def end_moves(banquet: Banquet, author: int) -> None:
 
 
 @kernel
-def move_token(banquet: Banquet, bottom: int, token: Record) -> None:
-    """Seat the token afresh, or for the first time if it has no table."""
+def move_token(banquet: Banquet, bottom: int, token: Record, drawn: int) -> None:
+    """Seat the token afresh, or for the first time. Its topic is drawn here, unless `drawn` can be had."""
     dishes, word, old = banquet.dishes, banquet.words[token.word], -1
     if token.table:
         old = banquet.tables.cells[token.table].topic
         unseat(banquet, bottom, token.table)
         _count(banquet, bottom, old, -1)
 
-    topic, cell, old_cell = _draw_topic(banquet, bottom, word, old)
+    if drawn == NEW_TOPIC or (drawn >= 0 and banquet.topic_tokens[drawn]):
+        weigh(banquet, bottom)
+        topic, cell, old_cell = drawn if drawn >= 0 else banquet.status[0].spare, 0, seek(dishes, word, old)
+    else:
+        topic, cell, old_cell = _draw_topic(banquet, bottom, word, old)
     if cell:
         dishes.cells[cell].count += 1
     if token.table:

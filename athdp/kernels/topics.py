@@ -5,7 +5,7 @@ that a move empties is the spare for the rest of that move, so it keeps its id i
 """
 
 from athdp.kernels.state import Banquet
-from streams.kernels.jit import kernel
+from streams.kernels.jit import entry, kernel
 
 
 @kernel
@@ -17,12 +17,28 @@ def settle_spare(banquet: Banquet) -> bool:
             return False
         ids[status.spare] = 0
     elif not ids[status.spare]:
-        status.topics_made += 1
-        ids[status.spare] = status.topics_made
-    status.spare = 0
+        status.topics_made += status.shards
+        ids[status.spare] = status.topics_made + status.shard
+    _choose_spare(banquet)
+    return True
+
+
+@entry
+def settle_topics(banquet: Banquet) -> None:
+    """After counts have come from elsewhere: close the topics that have no tokens, and choose a spare."""
+    for slot in range(len(banquet.topic_ids)):
+        if not banquet.topic_tokens[slot]:
+            banquet.topic_ids[slot] = 0
+    banquet.status[0].width = len(banquet.topic_ids)
+    _choose_spare(banquet)
+
+
+@kernel
+def _choose_spare(banquet: Banquet) -> None:
+    status, ids = banquet.status[0], banquet.topic_ids
+    status.spare = status.shard
     while ids[status.spare]:
-        status.spare += 1
+        status.spare += status.shards
     status.width = max(status.width, status.spare + 1)
     while status.width > status.spare + 1 and not ids[status.width - 1]:
         status.width -= 1
-    return True

@@ -1,5 +1,7 @@
 """The tree of sections, threads and posts. Its links serve the tree of tables too."""
 
+import numpy as np
+
 from athdp.kernels.state import POST, ROOT_NODE, THREAD, Banquet
 from streams.kernels.arrays import Array
 from streams.kernels.jit import entry, kernel
@@ -7,17 +9,23 @@ from streams.kernels.pool import Pool, allocate
 
 
 @kernel
+def or_else(cell: int, own: int) -> np.uint64:
+    """Where to write a neighbour's link without a branch. Threads would fight over cell 0's cache line."""
+    return np.uint64(cell if cell else own)
+
+
+@kernel
 def link(cells: Array, child: int, parent: int) -> None:
-    """Make `child` the first child of `parent`. Cell 0 takes the writes that have nowhere to go."""
+    """Make `child` the first child of `parent`."""
     following = cells[parent].first_child
+    cells[or_else(following, child)].previous_sibling = cells[parent].first_child = child
     cells[child].parent, cells[child].next_sibling, cells[child].previous_sibling = parent, following, 0
-    cells[following].previous_sibling = cells[parent].first_child = child
 
 
 @kernel
 def unlink(cells: Array, child: int) -> None:
     previous, following = cells[child].previous_sibling, cells[child].next_sibling
-    cells[following].previous_sibling = previous
+    cells[or_else(following, child)].previous_sibling = previous
     if previous:
         cells[previous].next_sibling = following
     else:

@@ -57,8 +57,10 @@ class Style:
 
     @cached_property
     def roster(self) -> Roster:
-        names = self.authors.named()
-        words = FIRST_WORD + np.array([self.authors.numbers[name] for name in names], np.int64)
+        numbers, posts = self.authors.numbers, self._posts[FIRST_WORD:].tolist()
+        # The topics may know an author before style does.
+        names = [name for name in self.authors.named() if numbers[name] < len(posts) and posts[numbers[name]]]
+        words = FIRST_WORD + np.array([numbers[name] for name in names], np.int64)
         rows = np.zeros(len(self._posts), np.int64)
         rows[words] = np.arange(len(words))
         return Roster(names, words, rows)
