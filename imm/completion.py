@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import regex
 
+from imm.generation import ending_of
 from imm.reader import Reader
-from imm.results import END, Completion
+from imm.results import Completion
 from streams import words
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD
@@ -43,6 +44,7 @@ def _unfinished(chunk: str) -> str:
 def _look_up(reader: Reader, typed: str, start: int, k: int) -> list[Completion]:
     before, prefix = typed[:start], typed[start:]
     context, position = reader.words(reader.tokenizer.pack(before, "typed"), room=_LONGEST_PHRASE + 2)
+    before = ending_of(before)
     shares: Counter[str] = Counter()
     word_of: dict[str, int] = {}
     for word, token, probability in _candidates(reader, context, position, prefix, 2 * k + 1):
@@ -104,23 +106,23 @@ def _sure_tokens(reader: Reader, context: Array, start: int) -> list[str]:
 def _spell_out(reader: Reader, typed: str, start: int, k: int) -> list[Completion]:
     """Best-first search over characters, bytes or word pieces, up to the end of a word."""
     tokenizer, prefix = reader.tokenizer, typed[start:]
-    context = reader.tokens_of(tokenizer.pack(typed, "typed"))
+    context, position = reader.words(tokenizer.pack(typed, "typed"), room=_MOST_EXPANSIONS)
+    ending = ending_of(typed)
     shares: Counter[str] = Counter()
     ties = count()
-    frontier: list[tuple[float, int, list[Any]]] = [(-1.0, next(ties), [])]
+    frontier: list[tuple[float, int, list[int]]] = [(-1.0, next(ties), [])]
     for _ in range(_MOST_EXPANSIONS):
         if not frontier or len(shares) >= k:
             break
-        minus_probability, _, tokens = heapq.heappop(frontier)
-        ended = tokens[-1:] == [END]
-        text = prefix + tokenizer.continuation(typed, tokens[:-1] if ended else tokens)
+        minus_probability, _, path = heapq.heappop(frontier)
+        ended, stop = path[-1:] == [END_WORD], position + len(path)
+        context[position:stop] = path
+        text = prefix + tokenizer.continuation(ending, reader.tokens(context[position : stop - ended]))
         word = _WHOLE_WORD.match(text + " " * ended, max(0, len(prefix) - 1))
         if word or ended:
             if word and word.end() > len(prefix):
                 shares[text[: word.end()]] -= minus_probability  # type: ignore[assignment]
             continue
-        for token, probability in reader.predict(
-            *reader.words(tokenizer.pack(context + tokens)), min(k, 50) + 2
-        ):
-            heapq.heappush(frontier, (minus_probability * probability, next(ties), [*tokens, token]))
+        for number, probability in reader.best(context, stop, min(k, 50) + 2).tolist():
+            heapq.heappush(frontier, (minus_probability * probability, next(ties), [*path, number]))
     return [Completion(text, start, share) for text, share in shares.most_common()]

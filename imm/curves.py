@@ -24,6 +24,8 @@ class Curve(NamedTuple):
 
 def trace(lm: InfiniteMarkovModel, messages: Sequence[str], learn: bool) -> Curve:
     """With `learn`, a stretch's orders are those just before it is learned."""
+    if not messages:
+        raise ValueError("messages is empty, so it has no perplexity")
     tokens, losses, orders = [], [], [0.0]
     for stretch in _stretches(messages):
         count = 0

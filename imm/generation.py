@@ -14,11 +14,13 @@ from streams.kernels.arrays import Array
 from streams.kernels.random import random_state
 from streams.tokenizers import Message, Packed, Tokenizer, text_of
 from streams.vocabulary import words_of
+from streams.words import join
 
 MOST_TOKENS = 10**7
 _NO_WORDS = np.empty(0, np.int32)
 INCOMPLETE = "\ufffd"  # what half of a character decodes to
 _STRIDE = 32  # tokens between two looks for a stop string, when nobody waits for them
+_ENDING = 128  # characters
 
 
 class Limits(TypedDict, total=False):
@@ -91,7 +93,7 @@ class Generation:
 
     def pieces(self, lock: AbstractContextManager[object], stride: int = 1) -> Iterator[Any]:
         """The continuation bit by bit. The model is free between the bits."""
-        tokenizer, prompt, shown = self.reader.tokenizer, self.prompt, ""
+        tokenizer, prompt = self.reader.tokenizer, self.prompt
         waiting: list[Any] = []
         held = ""  # text that may turn out to begin a stop string
         for tokens in self._tokens(lock, stride):
@@ -101,8 +103,7 @@ class Generation:
                 waiting = []
                 yield text
             elif not text.endswith(INCOMPLETE):
-                shown += text
-                prompt, waiting = text_of(self.prompt) + shown, []
+                prompt, waiting = ending_of(text_of(prompt) + text), []
                 ready, held, stopped = split_at_stop(held + text, self.stops)
                 if ready:
                     yield ready
@@ -130,6 +131,16 @@ class Generation:
             memory.blend, memory.state, words, start, start + count, self.options, blocked, self.random
         )
         return self.reader.tokens(words[start:stop])
+
+
+def ending_of(text: str) -> str:
+    """A short text after which tokens are spaced as after this one: its end, behind any quote left open."""
+    if len(text) <= 2 * _ENDING:
+        return text
+    end = text[-_ENDING:]
+    return (
+        "".join(mark for mark in "\"'" if join(f"{text} x", [mark]) != join(f"{end} x", [mark])) + f" {end}"
+    )
 
 
 def _batch(blocked: Iterable[Any], tokenizer: Tokenizer) -> Any:

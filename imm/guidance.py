@@ -144,8 +144,13 @@ class Guidance:
     def _counts(self) -> tuple[Array, Array]:
         """Each column's word, and its uses by everyone."""
         if self._counted[0] != self.reader.memory.version:
-            columns = self.reader.columns()
-            self._counted = self.reader.memory.version, columns, self._uses(self._ledger.entries, columns)
+            columns, state = self.reader.columns(), self.reader.memory.state
+            if state.closed_size:
+                uses = np.bincount(np.maximum(state.trees[0].words, 0), minlength=columns.max() + 1)[columns]
+            else:
+                uses = state.lexicon.words.cells["uses"][columns].astype(np.int64)
+            uses[-2:] = len(self._ledger.entries), 0
+            self._counted = self.reader.memory.version, columns, uses
         return self._counted[1:]
 
     def _uses(self, ids: Iterable[str], columns: Array) -> Array:

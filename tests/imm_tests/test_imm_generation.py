@@ -113,3 +113,14 @@ def test_max_copy_limits_runs_of_learned_text(book, limit):
     limited = runs(book.generate_many([""] * 30, seed=0, max_copy=limit))
     assert len(limited) > 30
     assert not limited & runs(BOOK)
+
+
+def test_a_long_stream_spaces_its_quotes_from_a_short_ending(new, monkeypatch):
+    lm, text = new(), f"She said \"so it's 'all {' '.join(f'w{n}' for n in range(300))} over' now\" and left."
+    lm.learn_many([text] * 30)
+    continuation, lengths = lm.tokenizer.continuation, []
+    monkeypatch.setattr(
+        lm.tokenizer, "continuation", lambda *given: lengths.append(len(given[0])) or continuation(*given)
+    )
+    assert "".join(lm.generate_stream(max_tokens=400, temperature=0)) == text
+    assert max(lengths) < 300 < len(text) / 4
