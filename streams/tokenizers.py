@@ -179,8 +179,8 @@ class Integers(Tokenizer):
 
 
 def _are_integers(values: list[Any]) -> bool:
-    kinds = set(map(type, values))
-    return all(issubclass(kind, Integral) and kind not in (bool, np.timedelta64) for kind in kinds)
+    kinds: set[type] = set(map(type, values))
+    return all(kind not in (bool, np.timedelta64) and issubclass(kind, Integral) for kind in kinds)
 
 
 class Bytes(Integers):

@@ -25,6 +25,9 @@ class _ShortHeaders(email.policy.EmailPolicy):  # type: ignore[type-arg, unused-
         return super().header_fetch_parse(name, value[:_LONGEST_HEADER] if is_raw else value)
 
 
+_POLICY: Any = _ShortHeaders()
+
+
 class Mailbox(Format):
     def records(self, text: str, final: bool) -> Iterable[str]:
         return cut(text, _BEFORE_ENVELOPE, final)
@@ -39,7 +42,7 @@ class Mailbox(Format):
             raise ValueError('it does not begin with the "From " line of an mbox file')
         data = _ESCAPED_FROM.sub("", record.lstrip()).encode("utf-8", "surrogateescape")
         try:
-            return _post(email.message_from_bytes(data, policy=_ShortHeaders()))
+            return _post(email.message_from_bytes(data, policy=_POLICY))
         except (LookupError, AttributeError, TypeError, RecursionError) as error:
             raise ValueError(f"the mail is malformed ({error})") from None
 
