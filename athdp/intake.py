@@ -42,9 +42,14 @@ def all_checked(tokenizer: Tokenizer, posts: Iterable[Message]) -> Iterator[Chec
     return (checked(tokenizer, post, "each of posts") for post in checks.plural("posts", posts))
 
 
-def checked_batches(tokenizer: Tokenizer, posts: Iterable[Message]) -> Iterator[list[Checked]]:
+def checked_batches(
+    tokenizer: Tokenizer, posts: Iterable[Message], shards: int = 1
+) -> Iterator[list[Checked]]:
     """A list is one batch. An iterator, which may have no end, is cut into many."""
-    stream, size = all_checked(tokenizer, posts), None if isinstance(posts, Collection) else _POSTS_A_BATCH
+    stream, size = (
+        all_checked(tokenizer, posts),
+        None if isinstance(posts, Collection) else shards * _POSTS_A_BATCH,
+    )
     return iter(lambda: list(islice(stream, size)), [])
 
 

@@ -139,9 +139,9 @@ class Learning:
         return marks_of(post.text[-_BYTES_A_TOKEN * (self._settings.window or 0) :], post.place)
 
 
-def round_from(posts: Sequence[Checked], start: int, tokens_held: int) -> Sequence[Checked]:
+def round_from(posts: Sequence[Checked], start: int, tokens_held: int, shards: int = 1) -> Sequence[Checked]:
     """The next posts to learn together: at some eight bytes a token, an eighth of what is held."""
-    stop, room = start, min(max(tokens_held, _SMALLEST_ROUND), _LARGEST_ROUND)
+    stop, room = start, min(max(tokens_held, _SMALLEST_ROUND), shards * _LARGEST_ROUND)
     while stop < len(posts) and room > 0:
         stop, room = stop + 1, room - len(posts[stop].packed)
     return posts[start:stop]

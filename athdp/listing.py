@@ -10,7 +10,6 @@ import numpy as np
 
 from athdp.blocks import cells_of
 from athdp.forum import Forum
-from athdp.kernels.state import THREAD
 from athdp.originals import Original, texts_of
 from imm.reader import Vocabulary
 from streams.ledger import Ledger
@@ -46,7 +45,10 @@ def learned_posts(
     names[live_words(forum.lexicon)] = list(vocabulary)[:-1]
     words = names[tokens["word"]]
     topics = banquet.topic_ids.astype(object)[banquet.tables.cells["topic"][tokens["table"]]]
-    homes = {parent: _section_and_thread(forum, parent) for parent in set(nodes["parent"].tolist())}
+    homes = {
+        parent: (forum.branches.path(parent), forum.branches.place(parent).thread)
+        for parent in set(nodes["parent"].tolist())
+    }
 
     posts, end = [], 0
     texts = texts_of(forum, ledger, originals) if originals else [None] * len(places)
@@ -58,10 +60,3 @@ def learned_posts(
             LearnedPost(id, entry.author, *homes[parent], time, tuple(words[own]), tuple(topics[own]), text)
         )
     return posts
-
-
-def _section_and_thread(forum: Forum, node: int) -> tuple[str, str | None]:
-    branch = forum.branches.of_node.get(node)
-    if branch and branch.kind == THREAD:
-        return forum.branches.path(branch.parent), branch.name
-    return forum.branches.path(node), None

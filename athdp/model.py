@@ -140,7 +140,8 @@ class ATHDP(StreamModel):
     def section_topics(self, path: str, words: int = 10) -> list[Topic]:
         """The topics of the posts in and under a section, by their share there. Empty if it is unknown."""
         with self._lock:
-            return self._summary.section_topics(section_path(path, "path"), checks.integer("words", words))
+            counts = self._summary.section_counts(section_path(path, "path"))
+            return self._summary.topics_by(counts, checks.integer("words", words))
 
     def author_topics(self, name: str | None, words: int = 10) -> list[Topic]:
         """The topics of an author's posts, by their share of them. Empty for an unknown author."""
@@ -212,10 +213,7 @@ class ATHDP(StreamModel):
         """Document completion: the perplexity of each post's odd tokens, given its even ones."""
         queries = list(all_checked(self._tokenizer, posts))
         with self._lock:
-            total, count = self._inference(queries, device).completion()
-        if not count:
-            raise ValueError("posts holds no post of two tokens or more, so it has no perplexity")
-        return math.exp(min(-total / count, 700))
+            return perplexity_of(*self._inference(queries, device).completion())
 
     def attribute(
         self,
@@ -233,21 +231,7 @@ class ATHDP(StreamModel):
                 "topics" and "paper" read its topics, in torch on `device`.
             strangers: the share of these posts that you expect from none of the known authors.
         """
-        if rule not in (None, "style", "topics", "paper"):
-            raise ValueError(f"rule must be 'style', 'topics' or 'paper', not {rule!r}")
-        k, queries = checks.integer("k", k), list(all_checked(self._tokenizer, posts))
-        share = None if strangers is None else checks.number("strangers", strangers, 0, 0.999)
-        rule = rule or ("style" if self._settings.style else "topics")
-        if device is not None:  # a wrong one is an error under any rule
-            _torch_device(device)
-        with self._lock:
-            share = self._forum.authors.stranger_share() if share is None else share
-            if rule == "style":
-                guess = partial(likeliest_authors, self._style('rule="style"'), k=k, strangers=share)
-                return in_turns(guess, queries, self.workers)
-            from athdp.attribution import attribute
-
-            return attribute(self._inference(queries, device), k, rule, share)
+        return self._attribute(list(all_checked(self._tokenizer, posts)), k, rule, strangers, device)
 
     def clues(self, post: Message, author: str | None = None, k: int = 5) -> list[Clue]:
         """The `k` words of a post that speak most for an author: by default, for the likeliest known one."""
@@ -260,6 +244,25 @@ class ATHDP(StreamModel):
         """The `k` authors whose mix of topics is most like this one's. Empty for an unknown author."""
         with self._lock:
             return self._summary.similar_authors(checks.label("name", name))[: checks.integer("k", k)]
+
+    def _attribute(
+        self, queries: list[Checked], k: int, rule: str | None, strangers: float | None, device: Any
+    ) -> list[list[Attribution]]:
+        if rule not in (None, "style", "topics", "paper"):
+            raise ValueError(f"rule must be 'style', 'topics' or 'paper', not {rule!r}")
+        k = checks.integer("k", k)
+        share = None if strangers is None else checks.number("strangers", strangers, 0, 0.999)
+        rule = rule or ("style" if self._settings.style else "topics")
+        if device is not None:  # a wrong one is an error under any rule
+            _torch_device(device)
+        with self._lock:
+            share = self._forum.authors.stranger_share() if share is None else share
+            if rule == "style":
+                guess = partial(likeliest_authors, self._style('rule="style"'), k=k, strangers=share)
+                return in_turns(guess, queries, self.workers)
+            from athdp.attribution import attribute
+
+            return attribute(self._inference(queries, device), k, rule, share)
 
     def _style(self, wanted_by: str) -> Style:
         if self._forum.style is None:
@@ -322,6 +325,12 @@ class ATHDP(StreamModel):
     def _restore(self, contents: Contents) -> None:
         self._settings = Settings(**contents.facts["settings"])
         self._hold(restore_forum(contents, self._settings, self._ledger))
+
+
+def perplexity_of(log_probability: float, tokens: int) -> float:
+    if not tokens:
+        raise ValueError("posts holds no post of two tokens or more, so it has no perplexity")
+    return math.exp(min(-log_probability / tokens, 700))
 
 
 def _torch_device(device: Any) -> "torch.device":

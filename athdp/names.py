@@ -49,11 +49,19 @@ class Branches:
             node = child
         return node, []
 
+    def place(self, node: int) -> Place:
+        names, thread = [], None
+        while node != ROOT_NODE:
+            node, kind, name = self.of_node[node]
+            if kind == THREAD:
+                thread = name
+            else:
+                names.append(name)
+        return Place(tuple(reversed(names)), thread)
+
     def path(self, node: int) -> str:
-        if node == ROOT_NODE:
-            return ""
-        parent, _, name = self.of_node[node]
-        return name if parent == ROOT_NODE else f"{self.path(parent)}/{name}"
+        """Of a section, or of a thread's section."""
+        return "/".join(self.place(node).section)
 
 
 class Authors:
@@ -64,14 +72,14 @@ class Authors:
         self.posts: dict[str | None, int] = {}
         self._free: list[int] = []
 
-    def add_post(self, name: str | None) -> int:
+    def add_post(self, name: str | None, count: int = 1) -> int:
         if name not in self.numbers:
             self.numbers[name] = self._free.pop() if self._free else len(self.numbers)
-        self.posts[name] = self.posts.get(name, 0) + 1
+        self.posts[name] = self.posts.get(name, 0) + count
         return self.numbers[name]
 
-    def drop_post(self, name: str | None) -> None:
-        self.posts[name] -= 1
+    def drop_post(self, name: str | None, count: int = 1) -> None:
+        self.posts[name] -= count
         if not self.posts[name]:
             del self.posts[name]
             self._free.append(self.numbers.pop(name))

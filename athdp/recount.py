@@ -68,8 +68,10 @@ def _check_seating(banquet: Banquet, order: Array, live: Array, posts: Array, se
     require(np.array_equal(restaurant[seats], np.where(shared, threads, posts)), "a token's table")
     at_root = restaurant[live] == ROOT_NODE
     require(np.array_equal(topic[live[~at_root]], topic[parents[~at_root]]), "a table's topic")
+    served = topic[live[at_root]]
     require(
-        np.array_equal(np.sort(topic[live[at_root]]), np.flatnonzero(banquet.topic_ids)), "the list of topics"
+        len(np.unique(served)) == len(served) and np.isin(served, np.flatnonzero(banquet.topic_ids)).all(),
+        "a topic",
     )
 
 

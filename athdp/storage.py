@@ -62,12 +62,13 @@ def export_forum(forum: Forum) -> Contents:
     return Contents(facts, arrays | (export_style(forum.style) if forum.style else {}))
 
 
-def restore_forum(contents: Contents, settings: Settings, ledger: Ledger) -> Forum:
+def restore_forum(contents: Contents, settings: Settings, ledger: Ledger, is_whole: bool = True) -> Forum:
+    """A forum that is not whole has words, sections and topics that only other shards' posts use."""
     forum = Forum(settings)
     forum.lexicon = restore_lexicon(contents, "words")
     nodes, order = _restore_pool(contents, "nodes", NODE, _NODE_FIELDS)
     tables, live_tables = _restore_pool(contents, "tables", TABLE, _TABLE_FIELDS)
-    _check_tree(nodes.cells, order)
+    _check_tree(nodes.cells, order, is_whole)
     posts = order[nodes.cells["kind"][order] == POST]
     _restore_names(forum, contents, nodes.cells, order)
     _restore_authors(forum, ledger, nodes.cells, posts)
@@ -90,10 +91,10 @@ def restore_forum(contents: Contents, settings: Settings, ledger: Ledger) -> For
         contents.array(f"tokens.{name}", np.uint32, int(lengths.sum())) for name in ("word", "table")
     )
     uses = forum.lexicon.words.cells["uses"]
-    require(
-        word.max(initial=0) < len(uses) and np.array_equal(np.bincount(word, minlength=len(uses)), uses),
-        "a word",
-    )
+    require(word.max(initial=0) < len(uses) and (uses[word] > 0).all(), "a word")
+    own_uses = np.bincount(word, minlength=len(uses))
+    require(not is_whole or np.array_equal(own_uses, uses), "the uses of a word")
+    uses[:] = own_uses
     nodes.cells["start"][posts], _, top = lay_out(lengths)
     tokens = new_pool(TOKEN, top)
     cells = cells_of(nodes.cells["start"][posts], lengths)
@@ -107,6 +108,7 @@ def restore_forum(contents: Contents, settings: Settings, ledger: Ledger) -> For
     depth, authors = int(nodes.cells["depth"].max()), len(forum.authors.numbers)
     banquet = memory.with_room_for_posts(banquet._replace(tokens=tokens), depth, 0, 0, len(uses), authors)
     forum.banquet = recount(banquet, order, live_tables, np.repeat(posts, lengths), word, table)
+    require(not is_whole or forum.banquet.topic_tokens[topics].all(), "the list of topics")
     forum.set_priors()
     if forum.style:
         restore_style(forum.style, contents, ledger)
@@ -135,14 +137,15 @@ def _restore_pool(
     return pool, live
 
 
-def _check_tree(nodes: Array, order: Array) -> None:
+def _check_tree(nodes: Array, order: Array, is_whole: bool) -> None:
     """Check that the nodes form a tree with posts for leaves, and give them their depths."""
     below, kind = order[1:], nodes["kind"]
     parents = nodes["parent"][below]
     require(order[0] == ROOT_NODE and kind[ROOT_NODE] == ROOT and not nodes["parent"][ROOT_NODE], "the root")
     fits = np.isin(kind[below], (SECTION, THREAD, POST)) & (kind[parents] < np.maximum(kind[below], THREAD))
     require(fits.all() and parents.all(), "the kind of a node")
-    require(np.isin(below[kind[below] != POST], parents).all(), "an empty section")
+    in_use = np.isin(kind[below], (SECTION, THREAD) if is_whole else THREAD)
+    require(np.isin(below[in_use], parents).all(), "an empty section")
     require((nodes["length"] >= 0).all() and not nodes["length"][kind != POST].any(), "the length of a post")
     for _ in range(LEVELS + 1):  # depths in a cycle never settle, and so pass the limit
         before, nodes["depth"][below] = nodes["depth"][below], nodes["depth"][parents] + 1

@@ -31,19 +31,19 @@ class Summary:
         return Vocabulary([*(map(int, words) if self._words_are_ids else words), UNKNOWN])
 
     def topics(self, words: int) -> list[Topic]:
-        return self._topics(self._forum.banquet.topic_tokens, words)
+        return self.topics_by(self._forum.banquet.topic_tokens, words)
 
-    def section_topics(self, section: tuple[str, ...], words: int) -> list[Topic]:
+    def section_counts(self, section: tuple[str, ...]) -> Array:
         node, missing = self._forum.branches.find(Place(section))
         counts = np.zeros(self._forum.status.width)
         if not missing:
             count_topics_below(self._forum.banquet, node, counts)
-        return self._topics(counts, words)
+        return counts
 
     def author_topics(self, name: str | None, words: int) -> list[Topic]:
         if name not in self._forum.authors.numbers:
             return []
-        return self._topics(self._author_counts([name])[0], words)
+        return self.topics_by(self._author_counts([name])[0], words)
 
     def similar_authors(self, name: str | None) -> list[Similarity]:
         """By the Bhattacharyya coefficient, sum_k sqrt(p(k | a) p(k | b))."""
@@ -64,7 +64,7 @@ class Summary:
         )
         return counts.astype(np.float64)
 
-    def _topics(self, counts: Array, words: int) -> list[Topic]:
+    def topics_by(self, counts: Array, words: int) -> list[Topic]:
         if self._words_shown[0] != words:
             rows = self._forum.banquet.words[live_words(self._forum.lexicon)]
             self._words_shown = words, self._commonest(rows, self.vocabulary, words)

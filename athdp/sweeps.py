@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from athdp.devices import Rows
 
 LARGEST_TABLE = 1 << 16
-_SHORTEST_ROUND, _LONGEST_ROUND = 1 << 19, 1 << 23  # steps between two exchanges of counts
+_SHORTEST_ROUND, LONGEST_ROUND = 1 << 19, 1 << 23  # steps between two exchanges of counts
 
 
 def sweep_some(forum: Forum, most: int, workers: int, rows: "Rows | None") -> int:
@@ -22,7 +22,7 @@ def sweep_some(forum: Forum, most: int, workers: int, rows: "Rows | None") -> in
         forum.sweep(steps := min(most, STEPS_AT_ONCE), LARGEST_TABLE)
         return steps
     sweep = forum.steps_a_sweep()
-    steps = min(most, _LONGEST_ROUND, sweep if rows else max(sweep, min(4 * sweep, _SHORTEST_ROUND)))
+    steps = min(most, LONGEST_ROUND, sweep if rows else max(sweep, min(4 * sweep, _SHORTEST_ROUND)))
     jobs = next_in_sweep(forum.banquet, steps, LARGEST_TABLE)
     if rows:
         from athdp.drawing import draw_topics

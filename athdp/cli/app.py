@@ -1,7 +1,10 @@
 """The commands. `learn` and `forget` are the ones that `imm` has too."""
 
+import math
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -13,11 +16,11 @@ from athdp.cli import views
 from athdp.cli.demo import demo
 from athdp.cli.report import report
 from streams import Post
+from streams.cli.cluster import Ray, latest_model, model_file, open_sharded_checkpoint
 from streams.cli.commands import Encoding, Fields, Format, Sources, add_commands, open_checkpoint, read_posts
 from streams.cli.console import AsJson, Device, ModelPath, Workers, new_app, out, print_json, run
-from streams.durable.latest import load_latest
 
-_POSTS_AT_ONCE = 256
+_POSTS_AT_ONCE = 1024
 _NEW = "A new model"
 
 
@@ -47,20 +50,41 @@ def _settings(
     }
 
 
+def _sharded_class() -> Any:
+    from athdp.cluster import ShardedATHDP
+
+    return ShardedATHDP
+
+
+@contextmanager
+def _opened(path: Path, ray: str | None, workers: int | None = None) -> Iterator[Any]:
+    with latest_model(path, ray, ATHDP, _sharded_class) as model:
+        model.workers = workers or model.workers
+        yield model
+
+
 app = new_app("Find the topics of a forum's authors and sections, as its posts arrive.")
 app.command()(demo)
-add_commands(app, ATHDP, _settings)
+add_commands(app, ATHDP, _settings, sharded=_sharded_class)
 app.command()(report)
 
 
 @app.command()
 def resample(
-    path: ModelPath, sweeps: Annotated[int, typer.Option(min=0, help="Passes over all the posts.")] = 100
+    path: ModelPath,
+    sweeps: Annotated[int, typer.Option(min=0, help="Passes over all the posts.")] = 100,
+    workers: Workers = None,
+    device: Device = None,
+    ray: Ray = None,
 ) -> None:
     """Improve the topics by going over all that was learned again, and save."""
-    path.stat()  # a missing model is an error here, not a new model
-    with open_checkpoint(path, ATHDP, {}, journal=False) as checkpoint:
-        checkpoint.models[0].resample(sweeps)
+    model_file(path, ray).stat()  # a missing model is an error here, not a new model
+    if ray is None:
+        opened = open_checkpoint(path, ATHDP, {"workers": workers}, journal=False)
+    else:
+        opened = open_sharded_checkpoint(path, ray, _sharded_class, {"workers": workers}, math.inf, False)
+    with opened as checkpoint:
+        checkpoint.models[0].resample(sweeps, device)
         checkpoint.save()
         out.print(f"The model has {checkpoint.models[0].stats().topics:,} topics.")
 
@@ -75,30 +99,36 @@ def topics(
         int | None, typer.Option(min=1, help="How many topics: 20, 3 in a tree, all in JSON.")
     ] = None,
     words: Annotated[int | None, typer.Option(min=1, help="Words a topic: 10, or 2 in a tree.")] = None,
+    ray: Ray = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the topics, heaviest first."""
     if author is not None and (section or tree):
         raise ValueError("--author cannot go with --section or --tree")
-    model, section = load_latest(ATHDP, path), "/".join(filter(None, section.split("/")))
-    if author is not None and author not in model.authors():
-        raise ValueError(f"{path} holds no post by {author!r}")
-    if section not in model.sections():
-        raise ValueError(f"{path} has no section {section!r}; --tree lists them")
-    if tree and not as_json:
-        out.print(views.section_tree(model, section, top or 3, words or 2))
-    elif tree:
-        for name in views.sections_under(model, section):
-            print_json({"section": name, "topics": _records(model.section_topics(name, words or 10)[:top])})
-    else:
-        count = words or 10
-        found = model.section_topics(section, count) if author is None else model.author_topics(author, count)
-        if as_json:
-            for record in _records(found[:top]):
-                print_json(record)
+    section = "/".join(filter(None, section.split("/")))
+    with _opened(path, ray) as model:
+        if author is not None and author not in model.authors():
+            raise ValueError(f"{path} holds no post by {author!r}")
+        if section not in model.sections():
+            raise ValueError(f"{path} has no section {section!r}; --tree lists them")
+        if tree and not as_json:
+            out.print(views.section_tree(model, section, top or 3, words or 2))
+        elif tree:
+            for name in views.sections_under(model, section):
+                print_json(
+                    {"section": name, "topics": _records(model.section_topics(name, words or 10)[:top])}
+                )
         else:
-            shown = found[: top or 20]
-            out.print(views.topic_table(shown, f"{len(shown):,} of {len(found):,} topics"))
+            count = words or 10
+            found = (
+                model.section_topics(section, count) if author is None else model.author_topics(author, count)
+            )
+            if as_json:
+                for record in _records(found[:top]):
+                    print_json(record)
+            else:
+                shown = found[: top or 20]
+                out.print(views.topic_table(shown, f"{len(shown):,} of {len(found):,} topics"))
 
 
 @app.command()
@@ -113,22 +143,28 @@ def attribute(
     format: Format = None,
     fields: Fields = None,
     encoding: Encoding = "utf-8",
+    workers: Workers = None,
     device: Device = None,
+    ray: Ray = None,
     as_json: AsJson = False,
 ) -> None:
     """Guess who wrote each post, from its style and its place. This is evidence, not proof."""
-    model = load_latest(ATHDP, path)
-    for posts in _in_groups(read_posts(sources, format, fields, encoding)):
-        results = model.attribute(posts, top, strangers=strangers, device=device)
-        for post, result in zip(posts, results, strict=True):
-            clues = model.clues(post) if why and result[0].author is not None else []
-            if as_json:
-                reasons = {"clues": [clue._asdict() for clue in clues]} if why else {}
-                print_json({"id": post.id, "authors": [guess._asdict() for guess in result], **reasons})
-            else:
-                name = views.one_line([post.text[:40] if post.id is None else post.id])
-                words = f"  ({views.one_line(clue.word for clue in clues)})" if clues else ""
-                out.print(Text.assemble((name, "dim"), "  ", views.guesses(result), words), soft_wrap=True)
+    if why and ray is not None:
+        raise ValueError("--why needs style, which a sharded model does not have")
+    with _opened(path, ray, workers) as model:
+        for posts in _in_groups(read_posts(sources, format, fields, encoding)):
+            results = model.attribute(posts, top, strangers=strangers, device=device)
+            for post, result in zip(posts, results, strict=True):
+                clues = model.clues(post) if why and result[0].author is not None else []
+                if as_json:
+                    reasons = {"clues": [clue._asdict() for clue in clues]} if why else {}
+                    print_json({"id": post.id, "authors": [guess._asdict() for guess in result], **reasons})
+                else:
+                    name = views.one_line([post.text[:40] if post.id is None else post.id])
+                    words = f"  ({views.one_line(clue.word for clue in clues)})" if clues else ""
+                    out.print(
+                        Text.assemble((name, "dim"), "  ", views.guesses(result), words), soft_wrap=True
+                    )
 
 
 @app.command()
@@ -136,17 +172,18 @@ def similar(
     name: Annotated[str, typer.Argument(metavar="AUTHOR")],
     path: ModelPath,
     top: Annotated[int, typer.Option("--top", "-k", min=1, help="How many.")] = 5,
+    ray: Ray = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the authors whose topics are most like this one's."""
-    model = load_latest(ATHDP, path)
-    if name not in model.authors():
-        raise ValueError(f"{path} holds no post by {name!r}")
-    for found in model.similar_authors(name, top):
-        if as_json:
-            print_json(found._asdict())
-        else:
-            out.print(Text(f"{found.similarity:.2f}  {views.one_line([found.author])}"))
+    with _opened(path, ray) as model:
+        if name not in model.authors():
+            raise ValueError(f"{path} holds no post by {name!r}")
+        for found in model.similar_authors(name, top):
+            if as_json:
+                print_json(found._asdict())
+            else:
+                out.print(Text(f"{found.similarity:.2f}  {views.one_line([found.author])}"))
 
 
 @app.command("eval")
@@ -156,29 +193,31 @@ def evaluate(
     format: Format = None,
     fields: Fields = None,
     encoding: Encoding = "utf-8",
+    workers: Workers = None,
     device: Device = None,
+    ray: Ray = None,
     as_json: AsJson = False,
 ) -> None:
     """Score posts that the model has not learned: completion perplexity, and authors named right."""
-    model = load_latest(ATHDP, path)
-    posts = list(read_posts(sources, format, fields, encoding))
-    signed = [post for post in posts if post.author is not None]
-    named = model.attribute(signed, 1, device=device)
-    right = sum(best.author == post.author for (best,), post in zip(named, signed, strict=True))
-    facts = {
-        "posts": len(posts),
-        "perplexity": model.perplexity(posts, device),
-        "attribution_accuracy": right / len(signed) if signed else None,
-    }
+    with _opened(path, ray, workers) as model:
+        posts = list(read_posts(sources, format, fields, encoding))
+        signed = [post for post in posts if post.author is not None]
+        named = model.attribute(signed, 1, device=device)
+        right = sum(best.author == post.author for (best,), post in zip(named, signed, strict=True))
+        facts = {
+            "posts": len(posts),
+            "perplexity": model.perplexity(posts, device),
+            "attribution_accuracy": right / len(signed) if signed else None,
+        }
     _show(facts, as_json)
 
 
 @app.command()
-def info(path: ModelPath, as_json: AsJson = False) -> None:
+def info(path: ModelPath, ray: Ray = None, as_json: AsJson = False) -> None:
     """Show a model's size and settings."""
-    model = load_latest(ATHDP, path)
-    facts = {**model.stats()._asdict(), "sections": len(model.sections()) - 1}
-    _show({**facts, "settings": model.settings, "priors": model.priors}, as_json)
+    with _opened(path, ray) as model:
+        facts = {**model.stats()._asdict(), "sections": len(model.sections()) - 1}
+        _show({**facts, "settings": model.settings, "priors": model.priors}, as_json)
 
 
 def main() -> None:

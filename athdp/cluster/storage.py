@@ -1,0 +1,65 @@
+"""A shard in a file: its own seating as in any model file, and the counts of all the shards together."""
+
+import numpy as np
+
+from athdp.cluster.news import Changes, News, Snapshot, hear
+from athdp.exchange import TopicNews
+from athdp.forum import Forum
+from athdp.kernels.differences import CHANGE
+from athdp.settings import Settings
+from imm.tree_storage import within
+from streams.kernels.arrays import LONGEST_ARRAY, Array
+from streams.modelfile import Contents, require
+from streams.tokenizers import from_utf8, to_utf8
+
+_KINDS = News._fields[:3]
+
+
+def export_totals(forum: Forum, settings: Settings, contents: Contents) -> None:
+    totals = _everything(forum, settings)
+    names = list(map(from_utf8, totals.words.names)), totals.authors.names, totals.sections.names
+    contents.facts["totals"] = dict(zip(_KINDS, names, strict=True), posts=list(totals.posts.items()))
+    contents.facts["topics_made"] = totals.topics.made
+    for kind in _KINDS:
+        contents.arrays[f"totals.{kind}"] = getattr(totals, kind).cells.view(np.int32).reshape(-1, 3)
+
+
+def restore_totals(forum: Forum, settings: Settings, contents: Contents) -> None:
+    """The forum has counted its own tokens only. What the totals add to those must be positive."""
+    names, ids = contents.facts["totals"], forum.banquet.topic_ids.copy()
+    words, authors, sections = (_saved(contents, kind, ids) for kind in _KINDS)
+    posts = dict(names["posts"])
+    require(all(type(count) is int and count > 0 for count in posts.values()), "an author's posts")
+    require(all(isinstance(name, str | None) for name in posts), "the name of an author")
+    require(all(words.names), "the spelling of a word")
+    tokens = np.bincount(words.cells["topic"], words.cells["count"], len(ids))
+    require(np.array_equal(tokens > 0, ids > 0) and tokens.sum() < 2**53, "the list of topics")
+    words = words._replace(names=list(map(to_utf8, words.names)))
+
+    own, before = _everything(forum, settings), Snapshot(forum)
+    for changes in own.words, own.authors, own.sections:
+        changes.cells["count"] *= -1
+    undone = own._replace(
+        posts={name: -count for name, count in own.posts.items()},
+        topics=own.topics._replace(tokens=-own.topics.tokens),
+    )
+    hear(forum, [News(words, authors, sections, posts, TopicNews(tokens, ids, 0)), undone])
+    others = before.news(forum)
+    counts = [changes.cells["count"] for changes in (others.words, others.authors, others.sections)]
+    require((np.concatenate([*counts, list(others.posts.values())]) > 0).all(), "a total")
+
+
+def _everything(forum: Forum, settings: Settings) -> News:
+    return Snapshot(Forum(settings)).news(forum)
+
+
+def _saved(contents: Contents, kind: str, ids: Array) -> Changes:
+    names, table = (
+        contents.facts["totals"][kind],
+        contents.array(f"totals.{kind}", np.int32, None, 3),
+    )
+    cells = np.array(table).view(CHANGE)[:, 0]
+    sound = within(cells["row"], 0, len(names) - 1) and np.isin(cells["topic"], np.flatnonzero(ids)).all()
+    unique = len(set(names)) == len(names) == len(np.unique(cells["row"]))
+    require(sound and unique and within(cells["count"], 1, LONGEST_ARRAY), f"a count among the {kind}")
+    return Changes(names, cells)
