@@ -1,6 +1,5 @@
 """The commands. `learn` and `forget` are the ones that `imm` has too."""
 
-import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -82,7 +81,7 @@ def resample(
     if ray is None:
         opened = open_checkpoint(path, ATHDP, {"workers": workers}, journal=False)
     else:
-        opened = open_sharded_checkpoint(path, ray, _sharded_class, {"workers": workers}, math.inf, False)
+        opened = open_sharded_checkpoint(path, ray, _sharded_class, {"workers": workers}, 60, False)
     with opened as checkpoint:
         checkpoint.models[0].resample(sweeps, device)
         checkpoint.save()
