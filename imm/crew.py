@@ -7,7 +7,7 @@ import numpy as np
 from imm import shards
 from imm.branches import Branches, with_room
 from imm.kernels import mixture
-from imm.kernels.learning import ERASE, LEARN, PLACE, SIZE, STEPS, WIPE, WRITE
+from imm.kernels.learning import ERASE, PLACE, SIZE, STEPS, WIPE, WRITE
 from imm.kernels.mixer import Mixer, mixer_with_room, new_verdicts, with_own_recall
 from imm.kernels.seating import RESAMPLE, SEAT, UNSEAT
 from imm.kernels.tree import LEAD, Tree
@@ -34,12 +34,12 @@ class Crew:
     def run(self, tasks: list[Task], batch: Batch, workers: int) -> float:
         """Like `Memory.run`, but erasures go first, and a plain model scores nothing."""
         memory, table = self.memory, np.array(tasks, np.int64).reshape(-1, 6)
-        erased, resampled, learned = (table[table[:, STEPS] == steps] for steps in (ERASE, RESAMPLE, LEARN))
+        erased, resampled, learned = (table[table[:, STEPS] == steps] for steps in (ERASE, RESAMPLE, WRITE))
         erases_its_own = len(erased) and len(learned) and erased[:, PLACE].max() + LEAD >= learned[0, PLACE]
-        if erases_its_own or table[:, SIZE].sum() < _WORTH_THREADS:
+        if erases_its_own or resampled[:, SIZE].sum() + learned[:, SIZE].sum() < _WORTH_THREADS:
             return memory.run(tasks, batch)
         self._reseat(UNSEAT, erased, workers)
-        erased[:, STEPS], learned[:, STEPS] = WIPE, WRITE
+        erased[:, STEPS] = WIPE
         spellings = memory.run(np.concatenate([erased, learned]), batch)
         self._reseat(RESAMPLE, resampled, workers)
         return spellings + self._reseat(SEAT, learned, workers)

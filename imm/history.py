@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imm.crew import Crew
-from imm.kernels.learning import ERASE, LEARN
+from imm.kernels.learning import ADMIT, ERASE, LEARN, WRITE
 from imm.kernels.matches import LONGEST_KEY
 from imm.kernels.seating import RESAMPLE, SEAT, UNSEAT
 from imm.kernels.tree import CUT, LEAD, START
@@ -42,6 +42,11 @@ class _Job:
     tasks: list[Task] = field(default_factory=list)
     added: set[str] = field(default_factory=set)
     log_probability: float = 0.0
+
+    def write(self, place: int, size: int, first: int, stop: int, marker: int) -> None:
+        """Learn a message. Those that follow each other are seated together, which fills the blocks."""
+        start = self.tasks.pop()[1] if self.tasks and self.tasks[-1][0] == ADMIT else place
+        self.tasks += (WRITE, place, size, first, stop, marker), (ADMIT, start, place + size - start, 0, 0, 0)
 
 
 def _task(steps: int, place: int, size: int) -> Task:
@@ -100,7 +105,7 @@ class History:
             job.tasks.append(self._remove(id))
         size = stop - first + 1
         self._evict(job.tasks, size)
-        job.tasks.append((LEARN, self._add(id, author, size, size), size, first, stop, marker))
+        job.write(self._add(id, author, size, size), size, first, stop, marker)
         job.added.add(id)
         outcome.last_id = id
         outcome.tokens += size
@@ -245,7 +250,7 @@ class History:
     def _take_back(self, job: _Job) -> None:
         """After a job has failed half-way, erase what it was adding, and finish what it was erasing."""
         erasures = [
-            _task(ERASE, place, size) for steps, place, size, *_ in job.tasks if steps in (LEARN, ERASE)
+            _task(ERASE, place, size) for steps, place, size, *_ in job.tasks if steps in (LEARN, WRITE, ERASE)
         ]
         self.memory.run(
             erasures + [self._remove(id) for id in sorted(job.added) if id in self.ledger.entries]

@@ -89,7 +89,8 @@ class Reader:
         """The log-probability of each token of each message, and of its end."""
         count = len(batch.tokens) + len(batch.bounds) - 1
         scores, spellings = np.empty(count), np.empty(count)
-        self._score(state or self.memory.state, batch, np.empty(LEAD + count, np.int32), scores, spellings)
+        words = np.empty(count + LEAD * len(batch.bounds), np.int32)
+        self._score(state or self.memory.state, batch, words, scores, spellings)
         spellings += np.log(scores)
         return spellings
 

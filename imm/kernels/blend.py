@@ -120,13 +120,6 @@ def _add_base(blend: Blend, state: State, share: float) -> None:
 
 
 @kernel
-def _recall(state: State, mixer: Mixer | None, words: Array, position: int) -> int:
-    if mixer is None:
-        return 0
-    return recall_query(mixer, state.trees[0], state.closed_size, words, position, position)
-
-
-@kernel
 def _consult_gate(blend: Blend, state: State, mixer: Mixer | None, words: Array, position: int) -> None:
     """Share the weight among the experts: on the trees' paths, as the recent votes' worth, and as a word."""
     if mixer is None:
@@ -160,7 +153,7 @@ def blend_context(blend: Blend, state: State, words: Array, position: int) -> No
     for which in range(len(state.trees)):
         prefetch_context(state.trees[which], words, position)
     _clear(blend)
-    blend.summary[0].cell = _recall(state, state.mixer, words, position)
+    blend.summary[0].cell = recall_query(state.mixer, state.trees[0], state.closed_size, words, position, position)
     for which in range(len(state.trees)):
         blend.steps[which] = walk(state.trees[which], words, position, UNKNOWN_WORD, state.closed_size)[0]
     _consult_gate(blend, state, state.mixer, words, position)

@@ -14,7 +14,7 @@ from imm.kernels.path import TINY
 from imm.kernels.seating import RESAMPLE, SEAT, UNSEAT, reseat
 from imm.kernels.spelling import count_spelling, spelling_log_probability
 from imm.kernels.state import State
-from imm.kernels.tree import BLOCK, LEAD
+from imm.kernels.tree import BLOCK, LEAD, token_positions
 from streams.kernels.arrays import Array, Record, record
 from streams.kernels.batch import END_WORD, Batch
 from streams.kernels.index import index_room
@@ -25,7 +25,9 @@ from streams.kernels.pool import pool_room
 # What a task does. The steps combine, and each token goes through WRITE, UNSEAT, SEAT and WIPE in turn.
 WRITE = 1  # copy words from the batch into the history
 WIPE = 8  # take the words out of the history, once the whole stretch is unseated
-LEARN = WRITE | SEAT
+NEW = 16  # with SEAT: the tokens teach the gate
+ADMIT = SEAT | NEW
+LEARN = WRITE | ADMIT
 ERASE = UNSEAT | WIPE
 
 # A task is a row of integers. It covers `size` positions from `place`. WRITE fills them with the batch's
@@ -134,16 +136,14 @@ def _run_block(state: State, batch: Batch, task: Array, progress: Record) -> boo
         if not _has_room_to_write(state.lexicon, batch, task, progress):
             return False
         progress.log_probability += _write(state, batch, task, start, stop)
-    positions = state.positions[: stop - start]
-    for row in range(len(positions)):
-        positions[row] = start + row
+    positions = state.positions[: token_positions(words, start, stop, state.positions)]
     if steps & RESAMPLE and not _reseat(state, steps, positions, progress):
         return False
     if not steps & LEARN:
         dismiss_block(state.mixer, words, start, stop)
     elif steps & RESAMPLE == SEAT:
-        admit_block(state.mixer, words, positions, steps & WRITE != 0, state.scores)
-        progress.log_probability += _log_product(state.scores, stop - start)
+        admit_block(state.mixer, words, positions, steps & NEW != 0, state.scores)
+        progress.log_probability += _log_product(state.scores, len(positions))
     progress.done = stop - task[PLACE]
     return True
 

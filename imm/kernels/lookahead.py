@@ -5,8 +5,8 @@ the tree side by side, so their misses overlap. Matches go unchecked: a wrong gu
 """
 
 from imm.kernels.path import context_word, is_last
-from imm.kernels.rows import dish_count, is_indexed
-from imm.kernels.tree import ROOT, Tree
+from imm.kernels.rows import SHORT_RUN, dish_count, halve_span, is_indexed, search_span
+from imm.kernels.tree import BLOCK, LEAD, ROOT, Tree
 from streams.kernels.arrays import Array
 from streams.kernels.index import combine, first_match, prefetch_key, value_at
 from streams.kernels.jit import kernel, subroutine
@@ -31,25 +31,30 @@ def prefetch_context(tree: Tree, words: Array, position: int) -> None:
 def look_ahead(tree: Tree, words: Array, start: int, stop: int) -> None:
     for position in range(start, stop):
         tree.visits[position - start].position = position
-    _fetch(tree, words, stop - start)
+    _fetch(tree, words, stop - start, False)
 
 
 @kernel
-def look_ahead_at(tree: Tree, positions: Array) -> None:
+def look_ahead_at(tree: Tree, words: Array, positions: Array, to_seat: bool) -> None:
     for number in range(len(positions)):
         tree.visits[number].position = positions[number]
-    _fetch(tree, tree.words, len(positions))
+    _fetch(tree, words, len(positions), to_seat)
 
 
 @subroutine
-def _fetch(tree: Tree, words: Array, tokens: int) -> None:
-    _fetch_dishes(tree, words, _fetch_nodes(tree, words, tokens))
+def _fetch(tree: Tree, words: Array, tokens: int, to_seat: bool) -> None:
+    visits, chains = _fetch_nodes(tree, words, tokens)
+    long_rows = _fetch_dishes(tree, words, visits)
+    if to_seat:
+        _fetch_unfoldings(tree, chains)
+        _fetch_swaps(tree, _fetch_tables(tree, words, long_rows))
 
 
 @kernel
-def _fetch_nodes(tree: Tree, words: Array, count: int) -> int:
-    """Add the nodes on the paths of the tokens in `visits`, a depth at a time. Return the new count."""
-    visits, first = tree.visits, 0
+def _fetch_nodes(tree: Tree, words: Array, count: int) -> tuple[int, int]:
+    """Add the nodes on the paths of the tokens in `visits`, a depth at a time, and list the chains that the
+    paths end in at its far end. Return how many there are of each."""
+    visits, first, chains = tree.visits, 0, 0
     for number in range(count):
         visit = visits[number]
         visit.node = ROOT
@@ -59,15 +64,18 @@ def _fetch_nodes(tree: Tree, words: Array, count: int) -> int:
     # The visits from `first` on hold the keys of their children, which are on their way. Whether there is a
     # child cannot be predicted, so the loop does the same either way.
     depth = 1
-    while first < count and 2 * count - first < len(visits) and depth <= tree.max_depth:
+    while first < count and 2 * count - first < len(visits) - 2 * BLOCK and depth <= tree.max_depth:
         last = count
         for number in range(first, last):
             position, key = visits[number].position, visits[number].key
-            child = value_at(tree.children, first_match(tree.children, key))
+            child = value_at(tree.children, first_match(tree.children, key)) * (key != 0)
             node, chain = max(child, 0), max(-child, 0)
             prefetch(tree.nodes.cells, node)
             prefetch(tree.words, chain - 1)
             prefetch(tree.depths, chain)
+            visit = visits[len(visits) - 1 - chains]
+            visit.position, visit.key, visit.span = chain, key, depth
+            chains += chain > 0
             goes_on = (node > 0) & (not is_last(tree, depth, context_word(tree, words, position, depth)))
             visit = visits[count]
             visit.position, visit.node = position, node
@@ -75,22 +83,72 @@ def _fetch_nodes(tree: Tree, words: Array, count: int) -> int:
             prefetch_key(tree.children, visit.key)
             count += node > 0
         first, depth = last, depth + 1
-    return count
+    return count, chains
 
 
 @kernel
-def _fetch_dishes(tree: Tree, words: Array, count: int) -> None:
+def _fetch_dishes(tree: Tree, words: Array, count: int) -> int:
+    """Keep the visits to long rows, each with the cell that should hold its word. Return their number."""
     visits, long_rows = tree.visits, 0
     for number in range(count):
-        visit = visits[number]
-        node = tree.nodes.cells[visit.node]
+        position, node_number = visits[number].position, visits[number].node
+        node = tree.nodes.cells[node_number]
         indexed = is_indexed(node)
-        key = combine(visit.node, words[visit.position]) * indexed
+        key = combine(node_number, words[position]) * indexed
         prefetch_key(tree.ranks, key)
         prefetch(tree.dishes.cells, node.row * (not indexed))
         prefetch(tree.dishes.cells, (node.row + dish_count(node) - 1) * (not indexed))
-        visits[long_rows].key, visits[long_rows].node = key, visit.node
+        visit = visits[long_rows]
+        visit.position, visit.key, visit.node = position, key, node_number
         long_rows += indexed
     for number in range(long_rows):
-        rank = value_at(tree.ranks, first_match(tree.ranks, visits[number].key)) - 1
-        prefetch(tree.dishes.cells, tree.nodes.cells[visits[number].node].row + rank)
+        visit = visits[number]
+        node = tree.nodes.cells[visit.node]
+        rank = value_at(tree.ranks, first_match(tree.ranks, visit.key)) - 1
+        last = dish_count(node) - 1  # a new word goes after it
+        visit.cell = node.row + (rank if 0 <= rank <= last else last)
+        prefetch(tree.dishes.cells, visit.cell)
+    return long_rows
+
+
+@kernel
+def _fetch_unfoldings(tree: Tree, chains: int) -> None:
+    """Where the rest of each chain will be indexed."""
+    for visit in tree.visits[len(tree.visits) - chains :]:
+        word = context_word(tree, tree.words, max(visit.position, visit.span + LEAD), visit.span + 1)
+        prefetch_key(tree.children, combine(visit.key, word))
+
+
+@kernel
+def _fetch_tables(tree: Tree, words: Array, count: int) -> int:
+    """Keep the visits whose dish would change places if it got a customer. Return their number."""
+    visits, dishes, movers = tree.visits, tree.dishes.cells, 0
+    for number in range(count):
+        position, node, cell = visits[number].position, visits[number].node, visits[number].cell
+        prefetch(tree.bins.cells, dishes[cell].bins)
+        moves = (dishes[cell].word == words[position]) & (dishes[cell - 1].customers == dishes[cell].customers)
+        visit = visits[movers]
+        visit.node, visit.cell = node, cell
+        prefetch(dishes, cell - SHORT_RUN * moves)
+        movers += moves
+    return movers
+
+
+@kernel
+def _fetch_swaps(tree: Tree, count: int) -> None:
+    """Search side by side for the dishes that they would change places with, and fetch their ranks."""
+    visits, dishes = tree.visits, tree.dishes.cells
+    for visit in visits[:count]:
+        visit.span = search_span(dishes, visit.cell, tree.nodes.cells[visit.node].row - 1, -1)
+        prefetch(dishes, visit.cell - (visit.span >> 1))
+    while count:
+        going = 0
+        for number in range(count):
+            node = visits[number].node
+            cell, span = halve_span(dishes, visits[number].cell, visits[number].span, -1)
+            prefetch(dishes, cell - (span >> 1))
+            prefetch_key(tree.ranks, combine(node, dishes[cell].word) * (span <= 1))
+            visit = visits[going]
+            visit.node, visit.cell, visit.span = node, cell, span
+            going += span > 1
+        count = going

@@ -10,8 +10,7 @@ from imm.kernels.lanes import WIDTH
 from imm.kernels.levels import BANDS
 from imm.kernels.matches import consult_matches, index_token, prefetch_match, prefetch_matched, unindex_token
 from imm.kernels.mixer import DEEPEST, LAST_WORDS, TREE_EXPERTS, WHOLE, Mixer
-from imm.kernels.recent import consult_recent, forget_copy, rarity, recall_history, recall_query
-from imm.kernels.state import State
+from imm.kernels.recent import consult_recent, forget_copy, rarity, recall_history
 from imm.kernels.tree import BLOCK, Tree
 from streams.kernels.arrays import Array
 from streams.kernels.jit import entry, kernel, subroutine
@@ -138,13 +137,10 @@ def dismiss_block(mixer: Mixer | None, history: Array, start: int, stop: int) ->
 
 
 @kernel
-def mix_block(state: State, mixer: Mixer | None, words: Array, start: int, stop: int) -> None:
-    """Put the mixture's probabilities of a query's tokens in place of the main tree's."""
+def mix_block(mixer: Mixer | None, history: Array, words: Array, positions: Array, cell: int, scores: Array) -> None:
+    """Score a query's tokens, which the trees have been asked about. The first is in the copy's `cell`."""
     if mixer is not None:
-        tree, scores = state.trees[0], state.scores
-        shift = recall_query(mixer, tree, state.closed_size, words, start, stop) - start
-        for position in range(start, stop):
-            row = position - start
-            consult_recent(mixer, row, position + shift, words[position])
-            consult_matches(mixer, row, tree.words, words, position, words[position])
+        for row, position in enumerate(positions):
+            consult_recent(mixer, row, cell + row, words[position])
+            consult_matches(mixer, row, history, words, position, words[position])
             scores[row] = mixed_probability(mixer, row, weigh_experts(mixer, row, words, position))

@@ -60,9 +60,21 @@ def recall_history(mixer: Mixer, history: Array, stop: int) -> int:
     return int(cell)
 
 
+@kernel
+def note_voter(mixer: Mixer | None, cell: int, word: int, tree: Tree, probability: float) -> None:
+    """After `walk` in the main tree."""
+    if mixer is not None:
+        mixer.recent_words[cell], mixer.recent_rarities[cell] = word, rarity(tree, probability)
+
+
 @subroutine
-def recall_query(mixer: Mixer, tree: Tree, closed_size: int, words: Array, start: int, stop: int) -> int:
-    """Put a query's words before `stop` behind the history's. Return the cell of `start`."""
+def recall_query(mixer: Mixer | None, tree: Tree, closed_size: int, words: Array, start: int, stop: int) -> int:
+    """Put a query's words before `start` behind the history's, and return the next cell.
+
+    The caller goes on with `note_voter`, up to `stop`.
+    """
+    if mixer is None:
+        return 0
     marks = mixer.bookmarks[0]
     base = recall_history(mixer, tree.words, marks.top)
     needed = max(0, start - REACH)
@@ -72,19 +84,19 @@ def recall_query(mixer: Mixer, tree: Tree, closed_size: int, words: Array, start
     # The last query was probably this one less a word, and its rarities still hold.
     same = marks.query_first
     while (
-        same < min(stop, marks.query_first + marks.queried)
+        same < min(start, marks.query_first + marks.queried)
         and mixer.recent_words[same + shift] == words[same]
     ):
         same += 1
-    if marks.query_first and same < marks.query_first + marks.queried:  # its earlier words may differ too
+    if marks.query_first and same < min(start, marks.query_first + marks.queried):  # earlier ones may differ
         same = marks.query_first
-    for position in range(same, stop):
-        if (position - same) % BLOCK == 0 and stop - position > LEAD:
-            look_ahead(tree, words, max(position, LEAD), min(position + BLOCK, stop))
+    for position in range(same, start):
+        if (position - same) % BLOCK == 0 and start - position > LEAD:
+            look_ahead(tree, words, max(position, LEAD), min(position + BLOCK, start))
         mixer.recent_words[position + shift] = words[position]
         if words[position] > 0:
             _, probability = walk(tree, words, position, words[position], closed_size)
-            mixer.recent_rarities[position + shift] = rarity(tree, probability)
+            note_voter(mixer, position + shift, words[position], tree, probability)
     marks.queried = stop - marks.query_first
     return int(start + shift)
 

@@ -16,6 +16,7 @@ from streams.kernels.pool import allocate, pool_room, release
 _CLASS_BITS = 5
 _ONE_DISH = 1 << _CLASS_BITS
 _LONGEST_SEARCHED = 3  # as a size class
+SHORT_RUN = 16  # dishes with equally many customers; only rare words form longer runs
 MOST_RANKS_A_DISH = (1 << _LONGEST_SEARCHED) + 1  # what one new dish can add to `Tree.ranks`
 
 
@@ -133,18 +134,31 @@ def drop_last_dish(tree: Tree, number: int) -> None:
 
 
 @kernel
+def search_span(dishes: Array, cell: int, end: int, direction: int) -> int:
+    """How many cells, from this one towards `end` in `direction` (1 or -1), may have as many customers."""
+    span = (end - cell) * direction
+    for near in (1, SHORT_RUN):
+        if near >= span or dishes[cell + near * direction].customers != dishes[cell].customers:
+            return min(near, span)
+    return span
+
+
+@kernel
+def halve_span(dishes: Array, cell: int, span: int, direction: int) -> tuple[int, int]:
+    """One step of the search for the furthest that has. It has no branch, as none could be predicted."""
+    half = span >> 1
+    is_equal = dishes[cell + half * direction].customers == dishes[cell].customers
+    return cell + half * direction * is_equal, span - half
+
+
+@kernel
 def _last_equal(tree: Tree, node: Record, rank: int, direction: int) -> int:
-    """The furthest rank in `direction` (1 or -1) whose dish has as many customers."""
-    customers = dish_at(tree, node, rank).customers
-    beyond = dish_count(node) if direction > 0 else -1
-    if rank + direction == beyond or dish_at(tree, node, rank + direction).customers != customers:
-        return rank
-    rank += direction
-    while abs(beyond - rank) > 1:
-        middle = (rank + beyond) >> 1
-        equal = dish_at(tree, node, middle).customers == customers
-        rank, beyond = (middle if equal else rank), (beyond if equal else middle)
-    return rank
+    """The furthest rank in `direction` whose dish has as many customers."""
+    cell, end = node.row + rank, node.row + (dish_count(node) if direction > 0 else -1)
+    span = search_span(tree.dishes.cells, cell, end, direction)
+    while span > 1:
+        cell, span = halve_span(tree.dishes.cells, cell, span, direction)
+    return int(cell - node.row)
 
 
 @kernel

@@ -2,12 +2,13 @@
 
 import math
 
-from imm.kernels.lookahead import look_ahead
+from imm.kernels.lookahead import look_ahead_at
 from imm.kernels.mixture import consult_tree, mix_block, prefetch_block
 from imm.kernels.path import order_prior, walk
+from imm.kernels.recent import note_voter, recall_query
 from imm.kernels.spelling import spelling_log_probability
 from imm.kernels.state import State
-from imm.kernels.tree import BLOCK, LEAD, START, Tree
+from imm.kernels.tree import BLOCK, LEAD, START, Tree, token_positions
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD, UNKNOWN_WORD, Batch
 from streams.kernels.jit import entry, kernel, subroutine
@@ -28,31 +29,44 @@ def lay_out(lexicon: Lexicon, batch: Batch, message: int, words: Array) -> int:
 
 
 @subroutine
-def _score_block(state: State, words: Array, start: int, stop: int) -> None:
-    """Put the probabilities of `words[start:stop]` in `State.scores`."""
+def _score_block(state: State, words: Array, start: int, stop: int) -> int:
+    """Put the probabilities of the tokens of `words[start:stop]` in `State.scores`. Return their number."""
+    positions = state.positions[: token_positions(words, start, stop, state.positions)]
     prefetch_block(state.mixer, words, start, stop)
+    cell = recall_query(state.mixer, state.trees[0], state.closed_size, words, start, stop)
     for which in range(len(state.trees)):
         tree = state.trees[which]
-        look_ahead(tree, words, start, stop)
-        for position in range(start, stop):
+        look_ahead_at(tree, words, positions, False)
+        for row, position in enumerate(positions):
             steps, probability = walk(tree, words, position, words[position], state.closed_size)
-            state.scores[position - start] = probability
-            consult_tree(state.mixer, position - start, tree, which, steps, probability)
-    mix_block(state, state.mixer, words, start, stop)
+            if not which:
+                state.scores[row] = probability
+                note_voter(state.mixer, cell + row, words[position], tree, probability)
+            consult_tree(state.mixer, row, tree, which, steps, probability)
+    mix_block(state.mixer, state.trees[0].words, words, positions, cell, state.scores)
+    return len(positions)
 
 
 @entry
 def score(state: State, batch: Batch, words: Array, probabilities: Array, spellings: Array) -> None:
-    """Score every token and end, each message on its own. A new word's spelling has its logarithm."""
-    for message in range(len(batch.bounds) - 1):
-        end = lay_out(state.lexicon, batch, message, words)
-        for start in range(LEAD, end + 1, BLOCK):
-            stop = min(start + BLOCK, end + 1)
-            _score_block(state, words, start, stop)
-            for position in range(start, stop):
-                token = batch.bounds[message] + position - LEAD
-                probabilities[token + message] = state.scores[position - start]
-                spellings[token + message] = _spelling(state, words[position], batch, token)
+    """Score every token and end, each message on its own. A new word's spelling has its logarithm.
+
+    `words` is scratch, with room for all the messages and their markers.
+    """
+    messages, top, done = len(batch.bounds) - 1, 0, 0
+    for message in range(messages):
+        end = top + lay_out(state.lexicon, batch, message, words[top:])
+        for position in range(top + LEAD, end + 1):
+            token = batch.bounds[message] + position - top - LEAD
+            spellings[token + message] = _spelling(state, words[position], batch, token)
+        top = end + 1
+        # Whole blocks are faster, but a mixture would take the earlier messages for recent text.
+        if len(state.trees) > 1 or message == messages - 1:
+            for start in range(LEAD, top, BLOCK):
+                for row in range(_score_block(state, words, start, min(start + BLOCK, top))):
+                    probabilities[done] = state.scores[row]
+                    done += 1
+            top = 0
 
 
 @kernel

@@ -32,7 +32,7 @@ def reseat(
     """
     for block in range(done, len(positions), BLOCK):
         stop = min(block + BLOCK, len(positions))
-        look_ahead_at(tree, positions[block:stop])
+        look_ahead_at(tree, tree.words, positions[block:stop], steps & SEAT != 0)
         for row in range(block, stop):
             position = positions[row]
             if steps & UNSEAT and tree.depths[position]:

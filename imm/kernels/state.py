@@ -29,4 +29,5 @@ def for_another_thread(state: State) -> State:
             opinions=opinions, signs=signs, scratch=table(len(mixer.scratch))
         )
     trees = tuple(map(with_own_scratch, state.trees))
-    return state._replace(trees=trees, mixer=mixer, scores=zeros(BLOCK, np.float64))
+    positions, scores = zeros(BLOCK, np.int32), zeros(BLOCK, np.float64)
+    return state._replace(trees=trees, mixer=mixer, positions=positions, scores=scores)

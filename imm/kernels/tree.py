@@ -11,6 +11,7 @@ import numpy as np
 
 from streams.kernels.arrays import Array, record, zeros
 from streams.kernels.index import Index, index_with_room, new_index
+from streams.kernels.jit import kernel
 from streams.kernels.pool import Pool, new_pool, pool_with_room, pooled_record
 
 ROOT = 1
@@ -63,7 +64,7 @@ STEP = record(
 
 PAGE = 64  # the dishes that one cell of `Tree.changed` stands for
 BLOCK = 128  # the tokens whose memory is fetched together
-VISIT = record(position=np.int32, key=np.int32, node=np.int32)
+VISIT = record(position=np.int32, key=np.int32, node=np.int32, cell=np.int32, span=np.int32)
 
 
 class Tree(NamedTuple):
@@ -104,7 +105,7 @@ def new_tree(words: Array, priors: Array, levels: Array, max_depth: int, random:
         errands=zeros(0, np.int32),
         random=random,
         path=zeros(max_depth + 1, STEP),
-        visits=zeros(8 * BLOCK, VISIT),
+        visits=zeros(9 * BLOCK, VISIT),
     )
 
 
@@ -121,3 +122,13 @@ def tree_with_room(tree: Tree, nodes: int, dishes: int, ranks: int, bins: int) -
 def with_own_scratch(tree: Tree) -> Tree:
     """The same tree, for another thread to walk."""
     return tree._replace(path=zeros(len(tree.path), STEP), visits=zeros(len(tree.visits), VISIT))
+
+
+@kernel
+def token_positions(words: Array, start: int, stop: int, positions: Array) -> int:
+    """List the positions between these two that hold no marker, and return their number."""
+    count = 0
+    for position in range(start, stop):
+        positions[count] = position
+        count += int(words[position] >= 0)
+    return count
