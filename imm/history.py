@@ -250,7 +250,9 @@ class History:
     def _take_back(self, job: _Job) -> None:
         """After a job has failed half-way, erase what it was adding, and finish what it was erasing."""
         erasures = [
-            _task(ERASE, place, size) for steps, place, size, *_ in job.tasks if steps in (LEARN, WRITE, ERASE)
+            _task(ERASE, place, size)
+            for steps, place, size, *_ in job.tasks
+            if steps in (LEARN, WRITE, ERASE)
         ]
         self.memory.run(
             erasures + [self._remove(id) for id in sorted(job.added) if id in self.ledger.entries]

@@ -153,7 +153,9 @@ def blend_context(blend: Blend, state: State, words: Array, position: int) -> No
     for which in range(len(state.trees)):
         prefetch_context(state.trees[which], words, position)
     _clear(blend)
-    blend.summary[0].cell = recall_query(state.mixer, state.trees[0], state.closed_size, words, position, position)
+    blend.summary[0].cell = recall_query(
+        state.mixer, state.trees[0], state.closed_size, words, position, position
+    )
     for which in range(len(state.trees)):
         blend.steps[which] = walk(state.trees[which], words, position, UNKNOWN_WORD, state.closed_size)[0]
     _consult_gate(blend, state, state.mixer, words, position)

@@ -126,7 +126,9 @@ def _fetch_tables(tree: Tree, words: Array, count: int) -> int:
     for number in range(count):
         position, node, cell = visits[number].position, visits[number].node, visits[number].cell
         prefetch(tree.bins.cells, dishes[cell].bins)
-        moves = (dishes[cell].word == words[position]) & (dishes[cell - 1].customers == dishes[cell].customers)
+        moves = (dishes[cell].word == words[position]) & (
+            dishes[cell - 1].customers == dishes[cell].customers
+        )
         visit = visits[movers]
         visit.node, visit.cell = node, cell
         prefetch(dishes, cell - SHORT_RUN * moves)

@@ -137,7 +137,9 @@ def dismiss_block(mixer: Mixer | None, history: Array, start: int, stop: int) ->
 
 
 @kernel
-def mix_block(mixer: Mixer | None, history: Array, words: Array, positions: Array, cell: int, scores: Array) -> None:
+def mix_block(
+    mixer: Mixer | None, history: Array, words: Array, positions: Array, cell: int, scores: Array
+) -> None:
     """Score a query's tokens, which the trees have been asked about. The first is in the copy's `cell`."""
     if mixer is not None:
         for row, position in enumerate(positions):

@@ -68,7 +68,9 @@ def note_voter(mixer: Mixer | None, cell: int, word: int, tree: Tree, probabilit
 
 
 @subroutine
-def recall_query(mixer: Mixer | None, tree: Tree, closed_size: int, words: Array, start: int, stop: int) -> int:
+def recall_query(
+    mixer: Mixer | None, tree: Tree, closed_size: int, words: Array, start: int, stop: int
+) -> int:
     """Put a query's words before `start` behind the history's, and return the next cell.
 
     The caller goes on with `note_voter`, up to `stop`.

@@ -1,0 +1,71 @@
+"""The language model on one thread and on several. Prints a table of scaling.md."""
+
+import argparse
+import gc
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from language_tools import CORPORA, lines_of, print_table, word_count
+
+from imm import InfiniteMarkovModel
+
+SWEPT = 2_500_000  # tokens; a sweep of a larger model would only take longer
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """By the clock; the least of several runs."""
+    times = []
+    for _ in range(repeats):
+        gc.collect()
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def measure(adaptive: bool, workers: int, train: list[str], test: list[str]) -> dict[str, float]:
+    warm = InfiniteMarkovModel("whitespace", adaptive, workers=workers)  # loads the compiled code
+    warm.learn_many(train[:1500])
+    warm.perplexity(test[:9])
+
+    lm, words = InfiniteMarkovModel("whitespace", adaptive, workers=workers), word_count(train)
+    figures = {"learn_many": words / seconds(lambda: lm.learn_many(train))}
+    figures["perplexity"] = word_count(test) / seconds(lambda: lm.perplexity(test), 5)
+    figures["one pass"] = lm.perplexity(test)
+    if words <= SWEPT:
+        figures["resample"] = words / seconds(lm.resample)
+        figures["a sweep"] = lm.perplexity(test)
+    return figures
+
+
+def cells(one: dict[str, float], several: dict[str, float]) -> list[str]:
+    rates = [
+        f"{one[name] / 1e3:,.0f} → {several[name] / 1e3:,.0f} ({several[name] / one[name]:.2f}×)"
+        if name in one
+        else ""
+        for name in ("learn_many", "resample", "perplexity")
+    ]
+    qualities = [
+        f"{one[name]:.1f} → {several[name]:.1f}" if name in one else "" for name in ("one pass", "a sweep")
+    ]
+    return rates + qualities
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds text/")
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--corpora", nargs="+", default=CORPORA)
+    options, rows = parser.parse_args(), []
+    for corpus in options.corpora:
+        train, test = (lines_of(options.data, corpus, split) for split in ("train", "test"))
+        for mode, adaptive in ("plain", False), ("adaptive", True):
+            one, several = (measure(adaptive, workers, train, test) for workers in (1, options.workers))
+            rows.append([f"{corpus}, {mode}", *cells(one, several)])
+    header = "`learn_many`", "`resample`", "`perplexity`", "perplexity after one pass", "after a sweep"
+    print_table([f"1 → {options.workers} workers", *header], rows)
+
+
+if __name__ == "__main__":
+    main()
