@@ -3,11 +3,16 @@
 import html
 import re
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 DEEPEST_SECTION = 64
 LONGEST_LABEL = 4096  # characters in an id, an author, a thread or a section path
 _ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")
+_NAMED_MONTH = re.compile(
+    r"(?:[A-Z][a-z]{2},? )?(?:\d\d? [A-Z][a-z]{2}|[A-Z][a-z]{2} \d\d?) [\d :+-]+(?:GMT|UTC)?"
+)
+_YEAR_FIRST = re.compile(r"^(\d{4})/(\d\d)/(\d\d)")
 _BLOCK_TAGS = {"p", "br", "div", "li", "tr", "pre", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"}
 # Not html.parser, which one post can crash ("<![x") or hold for minutes (many unclosed tags).
 _MARKUP = re.compile(
@@ -54,7 +59,7 @@ def section(value: Any) -> str:
 
 
 def time(value: Any) -> datetime | float | str | None:
-    """ISO text or an epoch time, in UTC unless it names a zone. Others, such as 01/02/24, are not guessed."""
+    """A time that can be read in one way only, in UTC unless it names a zone. 01/02/24 is not guessed."""
     if value is None:
         return None
     spelled = str(value).strip()
@@ -66,7 +71,12 @@ def time(value: Any) -> datetime | float | str | None:
             while 1e11 <= seconds < 1e20:  # past the year 5000, so milliseconds or finer
                 seconds /= 1000
             return datetime.fromtimestamp(seconds, UTC)
-        moment = datetime.fromisoformat(spelled)
+        if _NAMED_MONTH.fullmatch(spelled):
+            moment = parsedate_to_datetime(spelled)
+        else:
+            moment = datetime.fromisoformat(
+                _YEAR_FIRST.sub(r"\1-\2-\3", spelled) if "/" in spelled else spelled
+            )
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError, OSError):
         return spelled[:LONGEST_LABEL] or None

@@ -4,6 +4,7 @@ import gzip
 import json
 import shutil
 from contextlib import suppress
+from datetime import UTC, datetime
 from random import Random
 
 import pytest
@@ -63,7 +64,7 @@ RECORDS = [
         "created_utc": "1704103200",
     },
     {"id": 3, "username": "di", "topic_id": 4, "cooked": "<p>g &lt; h</p>", "category_id": 5},
-    {"reviewerID": "ed", "asin": "B0", "reviewText": "i", "unixReviewTime": 1704103200},
+    {"reviewerID": "ed", "asin": "B0", "reviewText": "i", "unixReviewTime": "Mon, 1 Jan 2024 10:00:00 +0100"},
 ]
 TABLE = 'Title\nid;author;text;time\n1;ann;"two\nlines ""here""";2024-01-01\n2;bo;smör;1704103200\n'
 SAMPLES = {
@@ -118,6 +119,20 @@ def test_markup_is_left_out_however_it_is_written():
         '<!DOCTYPE html><P title="a>b">1 < 2 &amp; <b>so</b><!-- <p> --><br/>on<style>p>a{}</style><![x]>'
     )
     assert events_in([{"username": "a", "topic_id": 1, "cooked": cooked}])[0].text == "1 < 2 & so\non"
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "2024/01/15 10:00",
+        "15 Jan 2024 10:00:00",
+        "Mon, 15 Jan 2024 11:00:00 +0100",
+        "Mon Jan 15 10:00:00 +0000 2024",
+    ],
+)
+def test_a_time_is_read_if_it_has_one_meaning(time):
+    clear, unclear = events_in([{"text": "a", "time": time}, {"text": "a", "time": "01/02/2024 10:00"}])
+    assert (clear.time, unclear.time) == (datetime(2024, 1, 15, 10, tzinfo=UTC), "01/02/2024 10:00")
 
 
 def test_odd_values_and_field_paths_in_records():
