@@ -10,7 +10,7 @@ from imm.cli.serve import serve_command
 from imm.cli.watch import watch
 from imm.model import InfiniteMarkovModel
 from streams.cli.commands import add_commands
-from streams.cli.console import new_app, run
+from streams.cli.console import Workers, new_app, run
 
 _PANEL = "A new model"
 
@@ -37,13 +37,15 @@ def model_options(
         int | None, typer.Option(help="Keep only the latest so many tokens.", rich_help_panel=_PANEL)
     ] = None,
     seed: Annotated[int | None, typer.Option(help="For the sampler.", rich_help_panel=_PANEL)] = None,
+    workers: Workers = None,
 ) -> dict[str, Any]:
-    return {"tokens": tokens, "adaptive": adaptive, "max_order": max_order, "window": window, "seed": seed}
+    shape = {"tokens": tokens, "adaptive": adaptive, "max_order": max_order, "window": window}
+    return {**shape, "seed": seed, "workers": workers}
 
 
 app = new_app("A language model that learns from live text, and can unlearn it again.")
 app.command()(demo)
-add_commands(app, InfiniteMarkovModel, model_options)
+add_commands(app, InfiniteMarkovModel, model_options, sharded=queries.sharded_class)
 app.command()(queries.predict)
 app.command()(queries.complete)
 app.command()(queries.generate)

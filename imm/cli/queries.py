@@ -3,8 +3,9 @@
 import math
 import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 import typer
@@ -15,9 +16,9 @@ from imm.cli.display import ranking, shown
 from imm.model import InfiniteMarkovModel
 from imm.outputs import check_is_not_model
 from imm.results import END
-from streams.cli.console import AsJson, ModelPath, out, print_json, printable
+from streams.cli.cluster import Ray, latest_model
+from streams.cli.console import AsJson, Device, ModelPath, Workers, out, print_json, printable
 from streams.cli.sources import Encoding, Fields, Format, Sources, read_posts
-from streams.durable.latest import load_latest
 from streams.post import Post
 
 Beginning = Annotated[
@@ -26,6 +27,22 @@ Beginning = Annotated[
         metavar="[TEXT]", help="The beginning of a message, or - for each line of standard input."
     ),
 ]
+_GENERATED_AT_ONCE = 256
+
+
+def sharded_class() -> Any:
+    from imm.cluster import ShardedLanguageModel
+
+    return ShardedLanguageModel
+
+
+def _opened(path: Path, ray: str | None = None) -> AbstractContextManager[Any]:
+    return latest_model(path, ray, InfiniteMarkovModel, sharded_class)
+
+
+def _whole(path: Path) -> InfiniteMarkovModel:
+    with _opened(path) as lm:
+        return cast(InfiniteMarkovModel, lm)
 
 
 def _texts(text: str) -> Iterator[str]:
@@ -39,21 +56,19 @@ def predict(
     path: ModelPath,
     text: Beginning = "",
     k: Annotated[int, typer.Option("-k", min=1, help="How many.")] = 10,
+    ray: Ray = None,
     as_json: AsJson = False,
 ) -> None:
     """The likeliest next tokens."""
-    lm = load_latest(InfiniteMarkovModel, path)
-    for context in _texts(text):
-        predictions = lm.predict(context, k)
-        if not as_json:
-            out.print(
-                ranking((shown(token, lm.settings["tokens"] == "bytes"), p) for token, p in predictions)
-            )
-            continue
-        for token, probability in predictions:
-            print_json(
-                {"context": context, "token": None if token is END else token, "probability": probability}
-            )
+    with _opened(path, ray) as lm:
+        of_bytes = lm.settings["tokens"] == "bytes"
+        for context in _texts(text):
+            predictions = lm.predict(context, k)
+            if not as_json:
+                out.print(ranking((shown(token, of_bytes), p) for token, p in predictions))
+                continue
+            for token, p in predictions:
+                print_json({"context": context, "token": None if token is END else token, "probability": p})
 
 
 def complete(
@@ -63,7 +78,7 @@ def complete(
     as_json: AsJson = False,
 ) -> None:
     """Ways to finish a half-typed word."""
-    lm = load_latest(InfiniteMarkovModel, path)
+    lm = _whole(path)
     for typed in _texts(text):
         completions = lm.complete(typed, k)
         if as_json:
@@ -90,23 +105,26 @@ def generate(
     block: Annotated[list[str] | None, typer.Option(help="Never draw this token. Repeatable.")] = None,
     max_copy: Annotated[int | None, typer.Option(help="The most learned tokens to repeat in a row.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="The same seed gives the same text.")] = None,
+    device: Device = None,
     as_json: AsJson = False,
 ) -> None:
     """Write text in the manner of what was learned."""
-    lm, seeds = load_latest(InfiniteMarkovModel, path), np.random.default_rng(seed)
+    lm, seeds = _whole(path), np.random.default_rng(seed)
     for prompt in _texts(text):
-        for _ in range(count):
-            continuation = lm.generate(
-                *(prompt, max_tokens, temperature, top_k, top_p, int(seeds.integers(2**63))),
+        for done in range(0, count, _GENERATED_AT_ONCE):
+            prompts = [prompt] * min(count - done, _GENERATED_AT_ONCE)
+            continuations = lm.generate_many(
+                *(prompts, max_tokens, temperature, top_k, top_p, int(seeds.integers(2**63)), device),
                 stop=stop or None,
                 min_tokens=min_tokens,
                 blocked=block or (),
                 max_copy=max_copy,
             )
-            if as_json:
-                print_json({"prompt": prompt, "text": continuation})
-            else:
-                print(printable(f"{prompt}{continuation}"), flush=True)
+            for continuation in continuations:
+                if as_json:
+                    print_json({"prompt": prompt, "text": continuation})
+                else:
+                    print(printable(f"{prompt}{continuation}"), flush=True)
 
 
 def evaluate(
@@ -124,10 +142,14 @@ def evaluate(
     format: Format = None,
     fields: Fields = None,
     encoding: Encoding = "utf-8",
+    workers: Workers = None,
+    ray: Ray = None,
     as_json: AsJson = False,
 ) -> None:
     """The perplexity of a text: lower is better."""
-    lm, messages = load_latest(InfiniteMarkovModel, path), 0
+    if ray is not None and (learn or plot):
+        raise ValueError("--learn and --plot need an ordinary model: merge the shards first")
+    messages = 0
 
     def texts(posts: Iterator[Post]) -> Iterator[str]:
         nonlocal messages
@@ -136,24 +158,26 @@ def evaluate(
         if not messages:
             raise ValueError("the sources hold no text")
 
-    stream = texts(read_posts(sources, format, fields, encoding, "Scoring"))
-    if plot is None:
-        perplexity = lm.perplexity(stream, learn)
-    else:
-        from imm.plot import plot_evaluation
+    with _opened(path, ray) as lm:
+        lm.workers = workers or lm.workers
+        stream = texts(read_posts(sources, format, fields, encoding, "Scoring"))
+        if plot is None:
+            perplexity = lm.perplexity(stream, learn)
+        else:
+            from imm.plot import plot_evaluation
 
-        check_is_not_model(plot, path)
-        frozen, learning = plot_evaluation(lm, stream, plot)
-        perplexity = (learning if learn else frozen).perplexity
+            check_is_not_model(plot, path)
+            frozen, learning = plot_evaluation(lm, stream, plot)
+            perplexity = (learning if learn else frozen).perplexity
     _print_facts(
         {"messages": messages, "perplexity": perplexity, "bits_per_token": math.log2(perplexity)}, as_json
     )
 
 
-def info(path: ModelPath, as_json: AsJson = False) -> None:
+def info(path: ModelPath, ray: Ray = None, as_json: AsJson = False) -> None:
     """A model's size, settings and surest phrases."""
-    lm = load_latest(InfiniteMarkovModel, path)
-    stats, phrases = lm.stats()._asdict(), lm.phrases(8)
+    with _opened(path, ray) as lm:
+        stats, phrases = lm.stats()._asdict(), lm.phrases(8) if ray is None else []
     if as_json:
         print_json({**stats, "settings": lm.settings, "phrases": [phrase.text for phrase in phrases]})
         return
@@ -176,7 +200,7 @@ def export(
         raise ValueError("name the format: --arpa")
     target = output or named_output or path.with_suffix(".arpa")
     check_is_not_model(target, path)
-    load_latest(InfiniteMarkovModel, path).export_arpa(target, order)
+    _whole(path).export_arpa(target, order)
     out.print(printable(f"Wrote {target}."), soft_wrap=True)
 
 

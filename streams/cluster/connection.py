@@ -21,6 +21,8 @@ def connect(address: str) -> None:
         _knock(address)
     if not ray.is_initialized():
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        # Or the notice of a dead worker would go to standard output, among a command's JSON.
+        ray._private.worker._worker_logs_enabled = False
 
 
 def check_connected() -> None:

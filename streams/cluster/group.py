@@ -17,6 +17,7 @@ from ray.exceptions import RayError, RayTaskError
 
 from streams.cluster.connection import ClusterError, check_connected
 from streams.cluster.host import Blank, Host, Shard, Worker
+from streams.sources.context import log
 
 Arguments: TypeAlias = tuple[Any, ...]
 # A tuple of arguments for each shard in order, or for some shards by number.
@@ -162,6 +163,7 @@ class ShardGroup:
 
     def _recover(self, number: int, call: Arguments) -> Any:
         self.recoveries += 1
+        log.warning("The worker of shard %d has died. It comes back from its checkpoint.", number)
         try:
             _wait(self._send(number, self._opening(number)))
             for step, request in self._logs[number]:

@@ -67,7 +67,14 @@ class ShardedModel(StreamModel):
             require(sound, "the list of shards")
             model = cls._from_contents(contents, restore_tokenizer(contents.facts["tokenizer"], tokens))
         model.folder = driver.parent
-        model.group = ShardGroup(cls.shard_class, model.folder, count, saved=generation)
+        try:
+            model.group = ShardGroup(cls.shard_class, model.folder, count, saved=generation)
+        except FileNotFoundError:
+            if read_model(driver, cls.kind).facts["shards"]["generation"] == generation:
+                raise
+            return cls.load(path, tokens)  # a writer has saved meanwhile, and deleted those files
+        with damage_reported(model.folder):
+            model._check_shards()
         return model
 
     def merge(self, path: str | os.PathLike[str]) -> None:
@@ -115,6 +122,9 @@ class ShardedModel(StreamModel):
             except BaseException as error:
                 self.group.fail(error)
                 raise
+
+    def _check_shards(self) -> None:
+        """`require` that the shards just loaded agree with the driver, where a kernel relies on that."""
 
     @abstractmethod
     def _merged(self) -> StreamModel:

@@ -1,0 +1,111 @@
+"""The driver's side of learning and forgetting: it numbers the words, and leads the shards' rounds.
+
+A message's place is in a history that no process holds whole. Places are never used again.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from imm import shards
+from imm.cluster import root
+from imm.kernels.learning import WIPE, WRITE
+from imm.kernels.tree import LEAD, ROOT, START
+from imm.memory import Memory
+from streams.cluster import ShardGroup
+from streams.kernels.arrays import LONGEST_ARRAY, Array
+from streams.kernels.batch import Batch
+from streams.ledger import Entry
+
+_ROUND_A_SHARD = 1 << 14  # tokens, at most: each round costs every shard a message
+_TOKENS_AT_ONCE = 1 << 20
+MOST_VISITS = 1 << 30
+
+
+class Rounds:
+    def __init__(self, memory: Memory, top: int = LEAD, stops: int = 0, passes: int = 0) -> None:
+        """`memory` holds the vocabulary, the spellings and a root. Its history is scratch."""
+        self.memory, self.top = memory, top
+        self.stops, self.passes = stops, passes  # the root's, which its 32-bit counters may not hold
+
+    def check_room(self, tokens: int) -> None:
+        """The counts that grow with the whole model, and not with one shard."""
+        state = self.memory.state
+        if self.stops + self.passes + tokens > LONGEST_ARRAY:
+            uses = state.lexicon.words.cells["uses"].max()
+            if int(max(state.trees[0].nodes.cells[ROOT].customers, uses)) + tokens > LONGEST_ARRAY:
+                raise OverflowError("the model has reached its size limit")
+
+    def learn(self, group: ShardGroup, batch: Batch, numbers: list[int]) -> Iterator[tuple[int, int, int]]:
+        """Learn the batch's messages with these numbers. Return each one's number, place and size."""
+        firsts, stops = batch.bounds[numbers], batch.bounds[1:][numbers]
+        sizes = stops - firsts + 1
+        ends = np.cumsum(sizes + LEAD)
+        self.memory.lengthen_history(int(ends[-1]))
+        tasks = np.broadcast_arrays(WRITE, ends - sizes, sizes, firsts, stops, START)
+        self.memory.run(np.column_stack(tasks), batch)
+        scratch = self.memory.state.trees[0].words[: ends[-1]]
+        words, scratch[:] = scratch.copy(), 0
+        self._seat(group, words)
+        places, self.top = self.top + ends - sizes, self.top + len(words)
+        return zip(numbers, places.tolist(), sizes.tolist(), strict=True)
+
+    def forget(self, group: ShardGroup, entries: Sequence[Entry]) -> None:
+        for places, sizes in _portions(entries):
+            reports, words = zip(*group.change("unseat", group.to_all(places, sizes)), strict=True)
+            group.change("settle", group.to_all(self._settled(reports)))
+            gone = np.concatenate(words)
+            self.memory.lengthen_history(len(gone))
+            self.memory.state.trees[0].words[: len(gone)] = gone
+            self.memory.run([(WIPE, 0, len(gone), 0, 0, 0)])
+
+    def _seat(self, group: ShardGroup, words: Array) -> None:
+        tokens, start, report = np.flatnonzero(words > 0), 0, None
+        while len(tokens):
+            tree, seated = self.memory.state.trees[0], self.stops + self.passes
+            length = max(shards.round_length(tree), min(seated // 32, group.count * _ROUND_A_SHARD))
+            taken, tokens = tokens[:length], tokens[length:]
+            new, stop = taken[shards.newcomers(tree, words[taken])], taken[-1] + 1
+            arguments = group.to_all(report, words[start:stop], (new - start).astype(np.int32))
+            root.introduce(self.memory, words[new])
+            report, start = self._settled(group.change("seat", arguments)), stop
+        group.change("settle", group.to_all(report))
+
+    def _settled(self, reports: Sequence[shards.Report]) -> shards.Report:
+        """All shards' reports as one, which the driver's root has taken in, and theirs are still to."""
+        self.stops += sum(report.root_stops for report in reports)
+        self.passes += sum(report.root_passes for report in reports)
+        # Only the ratio of such large counts matters.
+        scale, node = (
+            1 + (self.stops + self.passes) // MOST_VISITS,
+            self.memory.state.trees[0].nodes.cells[ROOT],
+        )
+        levels = np.mean([report.levels.view(np.float64) for report in reports], axis=0)
+        whole = shards.Report(
+            np.concatenate([report.errands for report in reports]),
+            self.stops // scale - int(node.stops),
+            self.passes // scale - int(node.passes),
+            levels.view(reports[0].levels.dtype),
+        )
+        root.settle(self.memory, whole)
+        return whole
+
+
+def read_back(group: ShardGroup, entries: Sequence[Entry]) -> tuple[Array, Array]:
+    """The words of these messages, one after the other and ends included, and their depths."""
+    total, done = sum(entry.size for entry in entries), 0
+    words, depths = np.zeros(total, np.int32), np.zeros(total, np.uint16)
+    for places, sizes in _portions(entries):
+        for numbers, own_words, own_depths in group.ask("tokens", group.to_all(places, sizes)):
+            words[done:][numbers], depths[done:][numbers] = own_words, own_depths
+        done += sizes.sum()
+    return words, depths
+
+
+def _portions(entries: Sequence[Entry]) -> Iterator[tuple[Array, Array]]:
+    """Places and sizes."""
+    if entries:
+        table = np.array([entry[:2] for entry in entries], np.int64)
+        cuts = np.flatnonzero(np.diff(np.cumsum(table[:, 1]) // _TOKENS_AT_ONCE)) + 1
+        for portion in np.split(table, cuts):
+            yield portion[:, 0].copy(), portion[:, 1].copy()
