@@ -80,7 +80,8 @@ class Rounds:
             1 + (self.stops + self.passes) // MOST_VISITS,
             self.memory.state.trees[0].nodes.cells[ROOT],
         )
-        levels = np.mean([report.levels.view(np.float64) for report in reports], axis=0)
+        each = np.array([report.levels.view(np.float64) for report in reports])
+        levels = each.mean(axis=0).clip(each.min(axis=0), each.max(axis=0))  # rounding must not pass a bound
         whole = shards.Report(
             np.concatenate([report.errands for report in reports]),
             self.stops // scale - int(node.stops),

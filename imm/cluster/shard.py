@@ -4,7 +4,7 @@ It knows words by their numbers only. Its methods are called by the driver, thro
 """
 
 from dataclasses import asdict
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from imm.cluster.snippets import OPENING, Snippets, check_snippets
 from imm.kernels.blend import Blend, new_blend
 from imm.kernels.drawing import continue_words
 from imm.kernels.ranking import predict
+from imm.kernels.sampler import room_for_path
 from imm.kernels.scoring import probabilities_at
 from imm.kernels.seating import SEAT, UNSEAT
-from imm.kernels.tree import Tree
+from imm.kernels.tree import Tree, tree_with_room
 from imm.memory import Memory
 from imm.settings import Settings
 from imm.tree_storage import export_tree, restore_tree
@@ -45,7 +46,7 @@ class Subtrees(NamedTuple):
 
 
 class LanguageShard:
-    kind = "LanguageShard"
+    kind: ClassVar[str] = "LanguageShard"
 
     def __init__(self, number: int, count: int, settings: Settings, alphabet: str | int) -> None:
         """`alphabet` names a tokenizer with the same priors as the driver's."""
@@ -78,6 +79,8 @@ class LanguageShard:
         """Take out the shard's tokens of these messages. Return their words too."""
         positions, _ = self._snippets.find(places, sizes)
         self._snippets.note_dropped(len(positions))
+        _, notes, _ = room_for_path(int(self._tree.census[0].deepest) + 1)  # see `has_room_to_remove`
+        self._memory.replace_tree(0, tree_with_room(self._tree, notes, 0, notes, 0))
         return self._below_root(UNSEAT, positions, self._tree.levels), self._tree.words[positions]
 
     def settle(self, report: shards.Report) -> None:
@@ -167,7 +170,7 @@ class LanguageShard:
 
     def _own(self, words: Array, positions: Array) -> Array:
         positions = positions.astype(np.int32)
-        return positions[shards.shards_of(words, positions, self._count) == self._number]
+        return positions.compress(shards.shards_of(words, positions, self._count) == self._number)
 
     def _blend(self) -> Blend:
         if len(self._memory.blend.by_word) < len(self._sent):

@@ -60,13 +60,11 @@ def open_sharded_checkpoint(
 @contextmanager
 def latest_model(path: Path, address: str | None, model_class: Any, sharded: ShardedClass) -> Iterator[Any]:
     """The saved model with what its journal adds, for a command that leaves it as it is."""
-    from streams.durable.latest import load_latest
-
     file = model_file(path, address)
     if address is None:
-        yield load_latest(model_class, file)
+        yield model_class.load(file)
     else:
-        with load_latest(_joined(address, sharded), file) as model:
+        with _joined(address, sharded).load(file) as model:
             yield model
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from streams.cluster.model import DRIVER, ShardedModel, make_folder
 from streams.durable.checkpoint import Checkpoint
-from streams.durable.resume import NOTE
 
 
 class ShardedCheckpoint(Checkpoint):
@@ -32,9 +31,7 @@ class ShardedCheckpoint(Checkpoint):
         with self._saving, self._changing:
             if self._torn:
                 return
-            segment = self._journal.next_segment()
-            self.learner.write_notes()
-            self.models[0].notes[NOTE] = {"journal": segment, "positions": dict(self.positions)}
-            self.models[0].save()
+            segment = self._note_progress()
+            self.models[0].save_as_writer()
             self._journal.discard(before=segment)
             self._unsaved, self.failure = False, None

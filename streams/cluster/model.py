@@ -8,7 +8,7 @@ import os
 import re
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn, Self
 
@@ -18,7 +18,8 @@ from streams import checks
 from streams.cluster.connection import check_connected
 from streams.cluster.group import GENERATION, MOST_SHARDS, ShardGroup
 from streams.cluster.host import Shard
-from streams.durable import files
+from streams.durable import files, journal
+from streams.durable.progress import NOTE, catch_up
 from streams.interrupts import Uninterrupted
 from streams.model import StreamModel
 from streams.modelfile import damage_reported, read_model, require, write_model
@@ -48,7 +49,14 @@ class ShardedModel(StreamModel):
                 f"a sharded model is saved in its own folder, {self.folder}: call save() or use a "
                 "ShardedCheckpoint, or merge(path) for an ordinary model file"
             )
-        with self._lock, files.lock(self.folder / DRIVER, "saving", patience=-1), Uninterrupted():
+        with files.overwriting(self.folder / DRIVER):
+            self.save_as_writer()
+
+    def save_as_writer(self) -> None:
+        """`save`, for the `ShardedCheckpoint` that has locked the folder."""
+        with self._lock, ExitStack() as held, Uninterrupted():
+            # Two saves at once would delete each other's shards.
+            held.callback(files.lock(self.folder / DRIVER, "saving", patience=-1).release)
             generation = self.group.snapshot()
             contents = self._contents()
             contents.facts["shards"] = {"count": self.group.count, "generation": generation}
@@ -58,8 +66,9 @@ class ShardedModel(StreamModel):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], tokens: Any = None) -> Self:
-        """Reopen the model that was saved in a folder, on the cluster that this process has joined."""
+        """Reopen a folder's model, with what its journal adds, on the cluster that this process is in."""
         driver = Path(path, DRIVER).resolve() if os.path.isdir(path) else Path(path).resolve()
+        entries = list(journal.entries(driver))  # first, as in `StreamModel.load`
         contents = read_model(driver, cls.kind)
         with damage_reported(driver):
             count, generation = contents.facts["shards"]["count"], contents.facts["shards"]["generation"]
@@ -73,8 +82,12 @@ class ShardedModel(StreamModel):
             if read_model(driver, cls.kind).facts["shards"]["generation"] == generation:
                 raise
             return cls.load(path, tokens)  # a writer has saved meanwhile, and deleted those files
-        with damage_reported(model.folder):
+        with ExitStack() as on_failure, damage_reported(model.folder):
+            on_failure.enter_context(model)
             model._check_shards()
+            if NOTE in model.notes:
+                catch_up(model, entries)
+            on_failure.pop_all()
         return model
 
     def merge(self, path: str | os.PathLike[str]) -> None:

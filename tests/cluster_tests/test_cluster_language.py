@@ -1,7 +1,6 @@
 """An actor takes a second or two to start, so each test checks much of one model."""
 
 import json
-import math
 import random
 
 import pytest
@@ -138,9 +137,11 @@ def test_the_commands(tmp_path, monkeypatch, address):
     assert on_disk(folder, b"xyzzy")
     assert {path.stat().st_mode & 0o777 for path in folder.iterdir()} == {0o600}
 
-    checkpoint = ShardedCheckpoint(folder, lambda: ShardedLanguageModel.load(folder), every=math.inf)
+    checkpoint = ShardedCheckpoint(folder, lambda: ShardedLanguageModel.load(folder))
     assert imm("forget --id 2 --json") == {"forgotten": 1}  # through the running writer
     assert not on_disk(folder, b"xyzzy")
+    with pytest.raises(OSError, match="another writer"):
+        checkpoint.models[0].save()
     checkpoint.learn(Post("only in the journal", "j"))
     checkpoint._torn = True  # so that it ends without saving, as if killed
     checkpoint.close()
