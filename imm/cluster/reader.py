@@ -25,12 +25,11 @@ class ShardedReader(Reader):
 
     def scores(self, batch: Batch, state: State | None = None) -> Array:
         state, ends = self.memory.state, batch.bounds[1:]
-        count = len(batch.tokens) + len(ends)
-        probabilities, spellings = np.empty(count), np.empty(count)
-        score(state, batch, np.empty(LEAD + count, np.int32), probabilities, spellings)  # for the spellings
         between = np.tile([END_WORD, *[START] * LEAD], len(ends))
         words = np.insert(words_of(state.lexicon, batch), np.repeat(ends, 1 + LEAD), between)
         words = np.roll(words, LEAD)  # the last markers go before the first message
+        probabilities, spellings = np.empty((2, len(batch.tokens) + len(ends)))
+        score(state, batch, np.empty(len(words) + LEAD, np.int32), probabilities, spellings)  # for spellings
         owners = shards.shards_of(words, np.flatnonzero(words >= 0).astype(np.int32), self._group.count)
         replies = self._group.ask("probabilities", self._group.to_all(words))
         probabilities[np.argsort(owners, kind="stable")] = np.concatenate(replies)
