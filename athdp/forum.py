@@ -16,10 +16,12 @@ from athdp.settings import Settings
 from athdp.style.evidence import Style
 from streams.kernels.arrays import LONGEST_ARRAY, Array, Record, bytes_held, with_length
 from streams.kernels.batch import UNKNOWN_WORD, Batch
+from streams.kernels.jit import direct
 from streams.kernels.lexicon import lexicon_with_room, new_lexicon, word_count
 from streams.vocabulary import words_of
 
 _BYTES_A_NAME = 300  # a short string, and its entries in two dictionaries, on 64-bit CPython
+_advance, _fill_posts, _set_priors = direct(advance), direct(fill_posts), direct(set_priors)
 
 
 class Forum:
@@ -49,7 +51,7 @@ class Forum:
         self.make_room(batch, max(depths), sum(depths), len(authors))
         posts = np.array([add_node(self.banquet.nodes, self.node_at(place), POST) for place in places])
         numbers = np.array([self.authors.add_post(author) for author in authors])
-        fill_posts(self.banquet, self.lexicon, posts, numbers, batch, longest)
+        _fill_posts(self.banquet, self.lexicon, posts, numbers, batch, longest)
         self.set_priors()
         return posts
 
@@ -112,7 +114,7 @@ class Forum:
         return np.asarray(slots[np.lexsort((self.banquet.topic_ids[slots], -counts[slots]))])
 
     def set_priors(self) -> None:
-        set_priors(self.banquet, word_count(self.lexicon), len(self.authors.numbers))
+        _set_priors(self.banquet, word_count(self.lexicon), len(self.authors.numbers))
 
     def bytes_held(self) -> int:
         names = len(self.branches.of_node) + len(self.authors.numbers)
@@ -121,5 +123,5 @@ class Forum:
 
     def _advance(self, cursors: Array, steps: Array, travel: bool, largest_table: int, draws: Array) -> None:
         self.banquet = memory.with_block(self.banquet, largest_table)
-        while not advance(self.banquet, cursors, steps, travel, largest_table, draws):
+        while not _advance(self.banquet, cursors, steps, travel, largest_table, draws):
             self.banquet = memory.with_room_to_move(self.banquet)

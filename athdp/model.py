@@ -26,8 +26,9 @@ from imm.reader import Vocabulary
 from streams import Post, checks
 from streams.interrupts import Uninterrupted
 from streams.model import StreamModel
-from streams.modelfile import Contents
+from streams.modelfile import Contents, require
 from streams.tokenizers import Message, make_tokenizer
+from streams.vocabulary import live_words, spellings
 
 if TYPE_CHECKING:
     import torch
@@ -325,6 +326,9 @@ class ATHDP(StreamModel):
     def _restore(self, contents: Contents) -> None:
         self._settings = Settings(**contents.facts["settings"])
         self._hold(restore_forum(contents, self._settings, self._ledger))
+        if size := self._tokenizer.size:
+            words = spellings(self._forum.lexicon, live_words(self._forum.lexicon))
+            require(all(word == str(int(word) % size) for word in words), "an id in the vocabulary")
 
 
 def perplexity_of(log_probability: float, tokens: int) -> float:

@@ -158,7 +158,10 @@ def _restore_names(forum: Forum, contents: Contents, nodes: Array, order: Array)
     named = order[np.isin(nodes["kind"][order], (SECTION, THREAD))]
     columns = nodes["parent"][named].tolist(), nodes["kind"][named].tolist(), contents.facts["names"]
     branches = [Branch(*branch) for branch in zip(*columns, strict=True)]
-    require(all(type(branch.name) is str for branch in branches), "the name of a section")
+    require(all(type(name) is str for _, _, name in branches), "the name of a thread or a section")
+    require(
+        all(name and "/" not in name for _, kind, name in branches if kind == SECTION), "a section's name"
+    )
     require(len(set(branches)) == len(branches), "a repeated section")
     for node, branch in zip(named.tolist(), branches, strict=True):
         forum.branches.add(node, branch)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from athdp.devices import Rows
 
 LARGEST_TABLE = 1 << 16
-_SHORTEST_ROUND, LONGEST_ROUND = 1 << 19, 1 << 23  # steps between two exchanges of counts
+_SHORTEST_ROUND, LONGEST_ROUND = 1 << 20, 1 << 23  # steps between two exchanges of counts
 
 
 def sweep_some(forum: Forum, most: int, workers: int, rows: "Rows | None") -> int:

@@ -24,7 +24,8 @@ from streams.kernels.random import spawned
 from streams.threads import Part, Result, side_by_side
 
 _FEWEST_STEPS = 1 << 12  # that are worth a thread
-_COPIES_A_STEP = 16  # a thread that copies more tokens' counts than this for each of its steps gains nothing
+_STEPS_A_VISIT, _LEVELS_A_STEP = 10, 10  # fixed costs, in those units
+_COPIES_A_STEP = 8  # a thread that copies more tokens' counts than this for each of its steps gains nothing
 
 
 def in_turns(function: Callable[[Part], Result], parts: Sequence[Part], workers: int) -> list[Result]:
@@ -44,6 +45,12 @@ def work_side_by_side(forum: Forum, jobs: Jobs, workers: int) -> None:
         unfinished = Round(forum, jobs, count).run()
         for rest in unfinished:
             forum.work(rest)
+
+
+def _costs(banquet: Banquet, jobs: Jobs) -> Array:
+    """A step takes longer in a deep post, and each visit begins by laying the path."""
+    depths = banquet.nodes.cells["depth"][jobs.cursors["post"]]
+    return np.asarray((jobs.steps + _STEPS_A_VISIT) * (depths + _LEVELS_A_STEP))
 
 
 class Shard:
@@ -68,7 +75,9 @@ class Round:
     def __init__(self, forum: Forum, jobs: Jobs, count: int) -> None:
         whole, nodes = forum.banquet, pool_top(forum.banquet.nodes)
         self.forum, self.owners = forum, np.full(nodes, kernels.NOBODY, np.int32)
-        kernels.deal_nodes(whole, jobs.cursors, jobs.steps, count, np.zeros(nodes, np.int64), self.owners)
+        kernels.deal_nodes(
+            whole, jobs.cursors, _costs(whole, jobs), count, np.zeros(nodes, np.int64), self.owners
+        )
         self.shared = np.flatnonzero(self.owners == kernels.SHARED)
         self.shared_tables = self._tables_shared(whole)
 

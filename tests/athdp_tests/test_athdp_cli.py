@@ -137,3 +137,15 @@ def test_attribute_says_why_and_similar_lists_authors(athdp):
     name = guesses[0]["authors"][0]["author"]
     similar = records(athdp(f"similar {name} -m model -k 2 --json"))
     assert len({name, *(record["author"] for record in similar)}) == 3
+
+
+def test_workers_and_a_device_reach_the_model(athdp):
+    twin = ATHDP.load("model")
+    twin.workers = 2
+    twin.resample(2, "cpu")
+    assert athdp("resample -m model --sweeps 2 --workers 2 --device cpu")[0] == 0
+    assert (ATHDP.load("model").workers, ATHDP.load("model").topics()) == (2, twin.topics())
+    scores = [records(athdp(f"eval test.jsonl -m model --json --workers {count}")) for count in (1, 3)]
+    assert scores[0] == scores[1]
+    assert athdp("learn test.jsonl -m model --workers 3")[0] == 0
+    assert ATHDP.load("model").workers == 3
