@@ -1,6 +1,7 @@
 """Hooks into Hugging Face `transformers` generation, for a model made with the LLM's tokenizer."""
 
 import inspect
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,7 +17,8 @@ from streams.kernels.arrays import Array
 with extra("llm"):
     from transformers import DynamicCache, LogitsProcessor
 
-_TELLING_REPEAT, _LONGEST_REPEAT = 3, 8  # tokens
+_LONGEST_REPEAT = 16  # tokens
+_REPEAT_BONUS = 0.1  # times the square of its length; an LLM repeats itself far more surely than people do
 
 
 def _id_count(lm: InfiniteMarkovModel) -> int:
@@ -95,7 +97,8 @@ class Drafter:
         while len(text) - start < self.max_tokens:
             ((token, probability),) = cursor.predict(1)
             length, follower = _own_repeat(text)
-            if length >= _TELLING_REPEAT:  # an LLM repeats itself far more surely than people do
+            lead = 0.0 if token == follower else probability - math.exp(cursor.copy().push(follower))
+            if length and lead < _REPEAT_BONUS * length**2:
                 token, probability = follower, max(probability * (token == follower), 1 - 0.6 / length)
             chance *= probability
             if token is END or chance < self.min_probability:
