@@ -24,6 +24,7 @@ _VARYING = regex.compile(
     | Mon|Tue|Wed|Thu|Fri|Sat|Sun | Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec | AM|PM"""
 )
 _MOST_WORDS = 200  # of a line
+_LONGEST_WORD = 200  # characters that count; the window bounds the number of words, but not their size
 _NEW_HERE = math.log(0.01)  # a word less likely than this is new in its place
 _OPEN_PLACE = math.log(0.1)  # where a blank is likelier than this, any word may fill it
 _MOST_SURPRISE = 12.0  # nats, of one word; beyond it lies only the cost of a new word's spelling
@@ -60,7 +61,7 @@ class Watcher:
     def see(self, line: str) -> Verdict:
         """Judge a line, and then learn it."""
         matches = list(islice(_WORD.finditer(line), _MOST_WORDS))
-        words = [BLANK if _VARYING.fullmatch(match[0]) else match[0] for match in matches]
+        words = [BLANK if _VARYING.fullmatch(match[0]) else match[0][:_LONGEST_WORD] for match in matches]
         surprises, pattern = self._read(words)
         self._model.learn(words)
         new = sum(word != kept for word, kept in zip(words, pattern, strict=True))
