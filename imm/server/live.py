@@ -1,6 +1,7 @@
 """The served model: its checkpoint, the source that it follows, and the threads that ask it."""
 
 import pickle
+import secrets
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -95,6 +96,11 @@ class LiveModel:
             if id:
                 pickle.dumps(lm)  # or each forked save would load those kernels anew
                 lm.forget(id)
+        if self._checkpoint:
+            # A loaded model has no room to spare, and its first message would have every array copied while
+            # requests wait. One without tokens does that now, and leaves no trace.
+            with self._lock:
+                self.lm.forget(self.lm.writer(secrets.token_hex()).id)
 
     def close(self) -> None:
         self._stop.set()
