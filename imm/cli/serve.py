@@ -44,7 +44,6 @@ def serve_command(options: Callable[..., dict[str, Any]]) -> Callable[..., None]
         with extra("serve"):
             from imm.server.live import LiveModel
             from imm.server.running import listen, run, url_of
-        from streams.durable.latest import load_latest
         from streams.durable.resume import apply_settings
 
         settings = {key: value for key, value in options(**chosen).items() if value is not None}
@@ -52,7 +51,7 @@ def serve_command(options: Callable[..., dict[str, Any]]) -> Callable[..., None]
         reader = open_sources(follow, format, fields, encoding, follow=True) if follow else None
         with listen(host, port, token) as listener:
             if read_only and not reader:
-                live = LiveModel(load_latest(InfiniteMarkovModel, path), path.stem)
+                live = LiveModel(InfiniteMarkovModel.load(path), path.stem)
                 apply_settings(live.lm, settings, path)
             else:
                 checkpoint = open_checkpoint(path, InfiniteMarkovModel, settings, every)

@@ -114,3 +114,16 @@ def test_what_is_not_supported_is_refused(llm):
         llm.generate(
             torch.tensor([[1]]), do_sample=True, custom_generate=Drafter(InfiniteMarkovModel(608)).decode
         )
+
+
+def test_a_short_repeat_wins_only_where_the_model_is_unsure():
+    lm = InfiniteMarkovModel(100)
+    lm.learn_many([[1, 2, 3]] * 50 + [[4, 5, 10 + number] for number in range(50)])
+    drafter = Drafter(lm, max_tokens=1)
+    assert drafter([1, 2, 9, 1, 2]).tolist() == [3]
+    assert drafter([4, 5, 9, 4, 5]).tolist() == [9]
+
+
+def test_an_end_token_that_the_llm_lacks_is_refused():
+    with pytest.raises(ValueError, match="eos_token_id"):
+        Interpolation(InfiniteMarkovModel(10), eos_token_id=10)(torch.tensor([[1]]), torch.zeros(1, 10))

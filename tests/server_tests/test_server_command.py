@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from imm import InfiniteMarkovModel
 from imm.cli import app
 from streams import Checkpoint, Post
-from streams.durable.latest import load_latest
+from streams.modelfile import read_model
 
 
 def test_what_was_acknowledged_survives_a_kill(tmp_path):
@@ -20,7 +20,7 @@ def test_what_was_acknowledged_survives_a_kill(tmp_path):
         server.call("/learn", text="keep \ud83d this", id="kept")
         server.call("/forget", id=server.call("/learn", text="swordfish")["id"])
         before = server.call("/predict")
-    assert InfiniteMarkovModel.load(path).stats().messages == 0  # all is in the journal
+    assert read_model(path, InfiniteMarkovModel.kind).facts["ledger"]["id"] == []  # all is in the journal
 
     files = {file: file.read_bytes() for file in tmp_path.iterdir()}
     with command("-m", path, "--read-only") as server:
@@ -41,13 +41,13 @@ def test_what_was_acknowledged_survives_a_kill(tmp_path):
 
 
 def test_a_reader_beside_a_writer_sees_each_change_once(tmp_path, monkeypatch):
-    path, load = tmp_path / "a.imm", InfiniteMarkovModel.load
+    path = tmp_path / "a.imm"
     with Checkpoint(path, InfiniteMarkovModel()) as writer:
         writer.learn(Post("one"))
-        assert load_latest(InfiniteMarkovModel, path).stats().messages == 1
+        assert InfiniteMarkovModel.load(path).stats().messages == 1
         # A save that lands between the reading of the journal and that of the file.
-        monkeypatch.setattr(InfiniteMarkovModel, "load", lambda path: writer.save() or load(path))
-        assert load_latest(InfiniteMarkovModel, path).stats().messages == 1
+        monkeypatch.setattr("streams.model.read_model", lambda *given: writer.save() or read_model(*given))
+        assert InfiniteMarkovModel.load(path).stats().messages == 1
 
 
 def test_a_port_in_use_is_reported_before_a_model_is_made(server, tmp_path):
