@@ -76,7 +76,7 @@ def main(kills):
         ours, theirs = arrays(path), arrays(Path(folder, "unbroken"))
         same = all(np.array_equal(ours[name], theirs[name]) for name in theirs)
         held = InfiniteMarkovModel.load(path).stats().messages
-    print("| kills | after a new save | rotations | lines | held | same as unbroken |")
+    print("| kills | after new learning | rotations | lines | held | same as unbroken |")
     print("|---|---|---|---|---|---|")
     print(f"| {kills} | {after_learning} | {rotations} | {len(lines):,} | {held:,} | {same} |")
 
