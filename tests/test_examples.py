@@ -33,6 +33,7 @@ PROGRAMS = {"cat", "curl", "echo", "tail", *COMMANDS}
 BLOCK = re.compile(
     r"^ *```(python|sh|bash)\n(.*?)^ *```\n(?:\n```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE
 )
+BY_NAME = re.compile(r"pip install [\"']?streamgram(?![^\n]*@)")
 NEEDS = re.compile(r"# *needs (.*)", re.IGNORECASE)
 SERVER = re.compile(r"(?:localhost|127\.0\.0\.1):8000")
 ELSEWHERE = re.compile(r"://|\bray\b|\bcluster\b|--shards|\bSharded|--host|\bcurl\b")
@@ -69,6 +70,9 @@ class Page:
         assert not printed or self.capsys.readouterr().out == printed
 
     def shell(self, block):
+        assert not BY_NAME.search(block), (
+            "streamgram is not on PyPI, so this would fetch a stranger's package"
+        )
         lines = block.replace("\\\n", " ").splitlines()
         for line in [] if lines[0].startswith("#") and is_left_out(lines[0]) else lines:
             for command in [] if is_left_out(line) else re.sub(r"(^|\s)# .*", "", line).split("&&"):
