@@ -59,7 +59,7 @@ class InfiniteMarkovModel(StreamModel):
         discount, strength: fix these Pitman-Yor parameters, for all depths or by depth. Otherwise they are
             learned.
         window: keep the latest messages, up to this many tokens.
-        workers: the threads for `learn_many`, `resample` and `perplexity`.
+        workers: the threads for `learn_many`, `resample`, `perplexity` and the queries that take a `device`.
         seed: the same seed and messages give the same model.
     """
 
@@ -209,8 +209,8 @@ class InfiniteMarkovModel(StreamModel):
         device = torch_device(device)
         with self._lock:
             if known := origin_of(**origin):
-                return self._guidance.distribution(packed, self._guidance.tilt(known), device)
-            return distribution(self._reader, packed, device)
+                return self._guidance.distribution(packed, self._guidance.tilt(known), device, self.workers)
+            return distribution(self._reader, packed, device, self.workers)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -282,12 +282,12 @@ class InfiniteMarkovModel(StreamModel):
             self._generation(prompt, max_tokens, temperature, top_k, top_p, own_seed, **limits)
             for prompt, own_seed in zip(prompts, seeds, strict=True)
         ]
-        if device is None or any(type(generation) is not Generation for generation in generations):
+        if device is None:
             return [generation.whole(self._lock) for generation in generations]
         from imm.dense_generation import generate_together
         from streams.devices import torch_device
 
-        return generate_together(generations, torch_device(device), self._lock)
+        return generate_together(generations, torch_device(device), self._lock, self.workers)
 
     # Looking inside
 
