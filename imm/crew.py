@@ -31,7 +31,7 @@ class Crew:
         self.memory, self._branches = memory, Branches()
         self._verdicts = new_verdicts(0)
 
-    def run(self, tasks: list[Task], batch: Batch, workers: int) -> float:
+    def run(self, tasks: list[Task] | Array, batch: Batch, workers: int) -> float:
         """Like `Memory.run`, but erasures go first, and a plain model scores nothing."""
         memory, table = self.memory, np.array(tasks, np.int64).reshape(-1, 6)
         erased, resampled, learned = (table[table[:, STEPS] == steps] for steps in (ERASE, RESAMPLE, WRITE))

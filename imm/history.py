@@ -7,25 +7,23 @@ and the gaps are closed when they make up half of it.
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
 from imm.crew import Crew
-from imm.kernels.learning import ADMIT, ERASE, LEARN, WRITE
+from imm.intake import Label
+from imm.kernels.learning import ADMIT, ERASE, LEARN, PLACE, SIZE, WRITE
 from imm.kernels.matches import LONGEST_KEY
 from imm.kernels.seating import RESAMPLE, SEAT, UNSEAT
 from imm.kernels.tree import CUT, LEAD, START
-from imm.memory import NO_BATCH, Memory, Task
+from imm.memory import NO_BATCH, Memory, Task, write_tasks
 from streams.interrupts import Uninterrupted
+from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD, Batch
 from streams.ledger import Entry, Ledger
 from streams.vocabulary import words_of
 
-
-class Label(NamedTuple):
-    id: str | None
-    author: str | None
+_MANY = 16  # messages
 
 
 @dataclass(slots=True)
@@ -40,6 +38,7 @@ class Outcome:
 class _Job:
     batch: Batch
     tasks: list[Task] = field(default_factory=list)
+    table: Array | None = None  # in place of the list
     added: set[str] = field(default_factory=set)
     log_probability: float = 0.0
 
@@ -72,7 +71,7 @@ class History:
         """Learn whole messages. If they are `scored`, none is skipped as a replay or cut to the window."""
         bounds, outcome = batch.bounds.tolist(), Outcome()
         self._make_room(len(batch.tokens) + len(labels), len(labels))
-        done = 0
+        done = len(labels) if self._learn_if_all_new(batch, labels, workers, outcome) else 0
         while done < len(labels):
             with self._job(batch, workers) as job:
                 while done < len(labels) and self._plan(
@@ -85,6 +84,24 @@ class History:
                 self._make_room(len(batch.tokens) + len(labels), len(labels))
                 done += 1
         return outcome
+
+    def _learn_if_all_new(self, batch: Batch, labels: list[Label], workers: int, outcome: Outcome) -> bool:
+        """Many messages that take no other's place need no plan each."""
+        if (
+            self.window
+            or len(labels) < _MANY
+            or not (ids := self.ledger.unused_ids([id for id, _ in labels]))
+        ):
+            return False
+        writes = write_tasks(batch.bounds[:-1], batch.bounds[1:], self.top)
+        places, sizes = writes[:, PLACE].tolist(), writes[:, SIZE].tolist()
+        with self._job(batch, workers) as job:
+            self.top, job.added = places[-1] + sizes[-1], set(ids)
+            job.table = np.vstack([writes, _task(ADMIT, places[0], self.top - places[0])])
+            self.ledger.add_many(ids, places, sizes, [author for _, author in labels])
+        outcome.last_id, outcome.new_ids, outcome.tokens = ids[-1], ids, sum(sizes)
+        outcome.log_probability = job.log_probability
+        return True
 
     def _plan(self, job: _Job, label: Label, first: int, stop: int, scored: bool, outcome: Outcome) -> bool:
         """Add the tasks that learn one message. False if it cannot be part of this job."""
@@ -239,10 +256,11 @@ class History:
         with Uninterrupted():
             try:
                 yield job
+                tasks = job.tasks if job.table is None else job.table
                 if workers > 1:
-                    job.log_probability = self._crew.run(job.tasks, batch, workers)
+                    job.log_probability = self._crew.run(tasks, batch, workers)
                 else:
-                    job.log_probability = self.memory.run(job.tasks, batch)
+                    job.log_probability = self.memory.run(tasks, batch)
             except (MemoryError, OverflowError):
                 self._take_back(job)
                 raise

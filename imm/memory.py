@@ -5,14 +5,14 @@ import threading
 import numpy as np
 
 from imm.kernels.blend import new_blend
-from imm.kernels.learning import LEARN, PROGRESS, STEPS, run_job
+from imm.kernels.learning import LEARN, PROGRESS, STEPS, WRITE, run_job
 from imm.kernels.mixer import Mixer, mixer_with_room
 from imm.kernels.recent import forget_copy
 from imm.kernels.rows import dish_count
 from imm.kernels.sampler import room_for_path
 from imm.kernels.seating import reseat_all
 from imm.kernels.state import State
-from imm.kernels.tree import BLOCK, ROOT, Tree, tree_with_room
+from imm.kernels.tree import BLOCK, LEAD, ROOT, START, Tree, tree_with_room
 from streams.kernels.arrays import Array, with_length
 from streams.kernels.batch import FIRST_WORD, Batch, batch_of_ids
 from streams.kernels.jit import direct
@@ -125,6 +125,13 @@ class Memory:
         self.state = state
 
 
+def write_tasks(firsts: Array, stops: Array, top: int) -> Array:
+    """The tasks that write these stretches of a batch's tokens as whole messages, from `top` on."""
+    sizes = stops - firsts + 1
+    places = top + np.cumsum(sizes + LEAD) - sizes
+    return np.column_stack(np.broadcast_arrays(WRITE, places, sizes, firsts, stops, START))
+
+
 def word_limit(state: State) -> int:
     return max(len(state.lexicon.words.cells), FIRST_WORD + state.closed_size)
 
@@ -133,4 +140,6 @@ def _with_room_for(tree: Tree, tokens: int) -> Tree:
     census = tree.census[0]
     nodes, ranks, bins = room_for_path(int(census.deepest) + 1)
     dishes = int(census.dishes_wanted) + 2 * dish_count(tree.nodes.cells[ROOT])
+    if len(tree.errands):  # see `has_room_to_remove`
+        nodes = ranks
     return tree_with_room(tree, nodes + tokens, dishes + 4 * tokens, ranks + tokens, bins + tokens)

@@ -1,6 +1,5 @@
 """The public class: it checks arguments, takes the lock, and speaks text."""
 
-import math
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
@@ -15,7 +14,8 @@ from imm.context import Context
 from imm.cursor import Cursor
 from imm.generation import Generation, Limits
 from imm.guidance import Guidance, Guide, Leaning, Origin, origin_of
-from imm.history import History, Label
+from imm.history import History
+from imm.intake import Label, batches, label_of
 from imm.kernels.state import State
 from imm.memory import Memory
 from imm.reader import Reader, Vocabulary
@@ -28,13 +28,13 @@ from streams.kernels.arrays import bytes_held
 from streams.kernels.lexicon import word_count
 from streams.model import StreamModel
 from streams.modelfile import Contents, replace_file
+from streams.perplexity import perplexity
 from streams.post import Post
 from streams.tokenizers import Message, Packed, make_tokenizer
 
 if TYPE_CHECKING:
     import torch
 
-_NO_LABEL = Label(None, None)
 _BATCH_SIZE = 1 << 15  # bytes or ids; the lock is free between batches
 _SHARED_BATCH_SIZE = 1 << 17
 _MESSAGES_A_WORKER = 2048  # scored in one hold of the lock
@@ -102,7 +102,7 @@ class InfiniteMarkovModel(StreamModel):
     def learn(self, message: Message, id: str | int | None = None, author: str | None = None) -> str:
         """Learn one message, and return its id: a new one if none was given. A known id is replaced."""
         batch = self._tokenizer.batch([self._tokenizer.pack(message)])
-        label = _label_of(message, id, author)
+        label = label_of(message, id, author)
         with self._lock:
             return self._history.learn(batch, [label]).last_id
 
@@ -115,7 +115,7 @@ class InfiniteMarkovModel(StreamModel):
 
     def writer(self, id: str | int | None = None, author: str | None = None) -> Writer:
         """Begin a message that is learned token by token."""
-        return Writer(self._history, self._tokenizer, self._lock, _label_of("", id, author))
+        return Writer(self._history, self._tokenizer, self._lock, label_of("", id, author))
 
     def resample(self, sweeps: int = 1) -> None:
         """Gibbs sweeps: take each token out and seat it again, in the light of all the others."""
@@ -166,9 +166,7 @@ class InfiniteMarkovModel(StreamModel):
             total, count = self._learn_many(messages, scored=True)
         else:
             total, count = self._total_score(messages)
-        if not count:
-            raise ValueError("messages is empty, so it has no perplexity")
-        return math.exp(min(-total / count, 700))
+        return perplexity(total, count)
 
     def explain(self, message: Message) -> list[Explanation]:
         """For each token and the end: its probability, and the posterior over its Markov order."""
@@ -336,33 +334,19 @@ class InfiniteMarkovModel(StreamModel):
             origin = origin_of(post.author, post.section, post.thread) if isinstance(post, Post) else None
             yield self._tokenizer.pack(post, f"each of {name}"), origin
 
-    def _batches(self, messages: Iterable[Message], most: int) -> Iterator[tuple[list[Packed], list[Label]]]:
-        packed: list[Packed] = []
-        labels: list[Label] = []
-        pack, size = self._tokenizer.pack, 0
-        for message in checks.plural("messages", messages):
-            packed.append(pack(message, "each of messages"))
-            labels.append(_label_of(message, None, None) if isinstance(message, Post) else _NO_LABEL)
-            size += len(packed[-1]) + 8
-            if size >= most:
-                yield packed, labels
-                packed, labels, size = [], [], 0
-        if packed:
-            yield packed, labels
-
     def _total_score(self, messages: Iterable[Message]) -> tuple[float, int]:
         """Return the log-probability of the tokens, and their number."""
         stream, workers = iter(checks.plural("messages", messages)), self.workers
         groups: Iterator[Iterator[tuple[list[Packed], list[Label]]]]
         if workers == 1:
-            groups = (iter([batch]) for batch in self._batches(stream, _BATCH_SIZE))
+            groups = (iter([batch]) for batch in batches(self._tokenizer, stream, _BATCH_SIZE))
         else:  # the threads do the packing too
             lists = iter(lambda: list(islice(stream, workers * _MESSAGES_A_WORKER)), [])
-            groups = (self._batches(group, _BATCH_SIZE) for group in lists)
+            groups = (batches(self._tokenizer, group, _BATCH_SIZE) for group in lists)
         total, count = 0.0, 0
-        for batches in groups:
+        for group in groups:
             with self._lock:
-                part, tokens = self._reader.total_score((packed for packed, _ in batches), workers)
+                part, tokens = self._reader.total_score((packed for packed, _ in group), workers)
             total, count = total + part, count + tokens
         return total, count
 
@@ -371,12 +355,12 @@ class InfiniteMarkovModel(StreamModel):
         is_whole = isinstance(messages, Collection)
         # Shards seat tokens out of order, so they cannot score them as they come.
         workers = 1 if scored and not self._settings.adaptive else self.workers
-        stream = self._batches(messages, _BATCH_SIZE if workers == 1 else _SHARED_BATCH_SIZE)
-        batches = list(stream) if is_whole else stream
+        stream = batches(self._tokenizer, messages, _BATCH_SIZE if workers == 1 else _SHARED_BATCH_SIZE)
+        checked = list(stream) if is_whole else stream
         total, count = 0.0, 0
         new_ids: list[str] = []
         try:
-            for packed, labels in batches:
+            for packed, labels in checked:
                 batch = self._tokenizer.batch(packed)
                 with self._lock:
                     outcome = self._history.learn(batch, labels, scored, workers)
@@ -400,9 +384,3 @@ class InfiniteMarkovModel(StreamModel):
     def _restore(self, contents: Contents) -> None:
         settings = Settings(**contents.facts["settings"])
         self._set_up(settings, restore_state(contents, self._ledger, settings.new_state(self._tokenizer)))
-
-
-def _label_of(message: Message, id: Any, author: Any) -> Label:
-    if isinstance(message, Post):
-        id, author = message.id if id is None else id, message.author if author is None else author
-    return Label(checks.label("id", id), checks.label("author", author))

@@ -7,7 +7,7 @@ import torch
 
 from imm.kernels.levels import level_of
 from imm.kernels.mixer import RECENT
-from imm.kernels.recent import _FADING, NEAR
+from imm.kernels.recent import FADING, NEAR
 from imm.kernels.rows import dish_count
 from imm.kernels.tree import LEAD, PAGE, ROOT
 from imm.listing import Lister, as_integers
@@ -44,7 +44,7 @@ class Tables:
             words, rarities = devices.send(recent, device)
             self.voters = column_of[words.clamp(min=0)].long()
             self.plain, self.loud = (words[-NEAR:] > 0).float(), ((words > 0) * rarities).float()
-            fading = devices.send(_FADING, device).float()
+            fading = devices.send(FADING, device).float()
             self.fading, self.near_fading = _windows(fading), _windows(fading[-NEAR:])
 
 

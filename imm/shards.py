@@ -84,7 +84,10 @@ def settle(tree: Tree, closed_size: int, reports: Sequence[Report], resampled: b
     root.passes += sum(report.root_passes for report in reports)
     # A token that is resampled still counts in the frozen root, and would teach it that no word is new.
     first = BANDS if resampled else 0
-    levels = tree.levels[first:].view(np.float64)
-    learned = np.isfinite(levels)
-    steps = [report.levels[first:].view(np.float64)[learned] - levels[learned] for report in reports]
-    levels[learned] += np.mean(steps, axis=0)
+    tree.levels[first:] = mean_levels(reports)[first:]
+
+
+def mean_levels(reports: Sequence[Report]) -> Array:
+    each = np.array([report.levels.view(np.float64) for report in reports])
+    mean: Array = each.mean(axis=0).clip(each.min(axis=0), each.max(axis=0))  # rounding must not pass a bound
+    return mean.view(reports[0].levels.dtype)

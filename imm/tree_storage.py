@@ -71,7 +71,7 @@ def restore_tree(contents: Contents, name: str, words: Array, empty: Tree, open_
     bins = contents.array(f"{name}.bins", np.int32, None, 3)
     require(not depths[words <= 0].any() and depths.max(initial=0) <= max_depth + 1, "a token's depth")
     _check_restaurants(nodes, dishes, open_vocabulary)
-    _check_bins(bins, dishes)
+    check_bins(bins, dishes)
 
     tree = new_tree(
         words, *_hyperparameters(contents, name, empty.priors["skip"]), max_depth, _random(contents, name)
@@ -123,7 +123,7 @@ def _check_restaurants(nodes: Array, dishes: Array, open_vocabulary: bool) -> No
     require(not open_vocabulary or (dishes[: counts[0], 2] == 1).all(), "the root's tables")
 
 
-def _check_bins(bins: Array, dishes: Array) -> None:
+def check_bins(bins: Array, dishes: Array) -> None:
     owners, sizes, tables = bins.astype(np.int64).T
     in_order = (np.diff((owners << 32) - sizes) > 0).all()
     require(

@@ -4,7 +4,8 @@ from contextlib import AbstractContextManager
 from typing import Self
 
 from imm.cursor import batch_of_token
-from imm.history import History, Label
+from imm.history import History
+from imm.intake import Label
 from imm.results import END, Token
 from streams.tokenizers import Tokenizer
 

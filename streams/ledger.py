@@ -1,10 +1,12 @@
 """Which messages a model holds, by id and by author, oldest first."""
 
 from collections import OrderedDict
+from itertools import count
 from typing import Any, NamedTuple
 
 from streams.modelfile import require
 
+_MADE = "auto:"
 _BYTES_AN_ENTRY = 260  # the id, the entry and its place in the ordered dictionary, on 64-bit CPython
 
 
@@ -24,8 +26,26 @@ class Ledger:
     def new_id(self) -> str:
         while True:
             self._ids_made += 1
-            if (id := f"auto:{self._ids_made}") not in self.entries:
+            if (id := f"{_MADE}{self._ids_made}") not in self.entries:
                 return id
+
+    def unused_ids(self, ids: list[str | None]) -> list[str] | None:
+        """These ids with a new one for each None, or else None if any is in use or comes twice."""
+        made = count(self._ids_made + 1)
+        filled = [f"{_MADE}{next(made)}" if id is None else id for id in ids]
+        if len(set(filled)) < len(filled) or not self.entries.keys().isdisjoint(filled):
+            return None
+        self._ids_made = next(made) - 1
+        return filled
+
+    def add_many(
+        self, ids: list[str], places: list[int], sizes: list[int], authors: list[str | None]
+    ) -> None:
+        self.entries.update(zip(ids, map(Entry._make, zip(places, sizes, authors, strict=True)), strict=True))
+        self.tokens += sum(sizes)
+        for id, author in zip(ids, authors, strict=True):
+            if author is not None:
+                self._by_author.setdefault(author, {})[id] = None
 
     def add(self, id: str, entry: Entry) -> None:
         """Record the newest message. Its id must not be in use."""

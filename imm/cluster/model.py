@@ -1,6 +1,5 @@
 """The driver of a sharded language model. It holds the vocabulary and the ledger, and speaks text."""
 
-import math
 import os
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict
@@ -15,11 +14,11 @@ from imm.cluster.reader import ShardedReader
 from imm.cluster.rounds import Rounds, read_back
 from imm.cluster.shard import LanguageShard, Size
 from imm.generation import Generation, Limits
-from imm.history import Label
+from imm.intake import Label, batches, label_of
 from imm.kernels.spelling import count_spellings
 from imm.kernels.tree import LEAD
 from imm.memory import Memory, word_limit
-from imm.model import InfiniteMarkovModel, _label_of
+from imm.model import InfiniteMarkovModel
 from imm.results import Prediction, Stats
 from imm.settings import Settings
 from imm.tree_storage import within
@@ -30,6 +29,7 @@ from streams.kernels.batch import END_WORD, Batch
 from streams.kernels.lexicon import word_count
 from streams.ledger import Entry
 from streams.modelfile import Contents, require
+from streams.perplexity import perplexity
 from streams.tokenizers import Message, Packed, make_tokenizer
 from streams.vocabulary import export_lexicon, live_words, restore_lexicon, words_of
 
@@ -66,12 +66,12 @@ class ShardedLanguageModel(ShardedModel):
 
     def learn(self, message: Message, id: str | int | None = None, author: str | None = None) -> str:
         """Learn one message, and return its id. A known id is replaced. Each call waits for every shard."""
-        return self._learn([self._tokenizer.pack(message)], [_label_of(message, id, author)])
+        return self._learn([self._tokenizer.pack(message)], [label_of(message, id, author)])
 
     def learn_many(self, messages: Iterable[Message]) -> None:
         """Learn messages in rounds. A list is checked whole first; an iterator is taken a batch at a time."""
-        batches = self._batches(messages)
-        for packed, labels in list(batches) if isinstance(messages, Collection) else batches:
+        stream = self._batches(messages)
+        for packed, labels in list(stream) if isinstance(messages, Collection) else stream:
             self._learn(packed, labels)
 
     def log_prob(self, message: Message) -> float:
@@ -90,9 +90,7 @@ class ShardedLanguageModel(ShardedModel):
             with self._lock:
                 scores = self._reader.scores(batch)
             total, count = total + scores.sum(), count + len(scores)
-        if not count:
-            raise ValueError("messages is empty, so it has no perplexity")
-        return math.exp(min(-total / count, 700))
+        return perplexity(total, count)
 
     def predict(self, context: Message = "", k: int = 10) -> list[Prediction]:
         """The `k` likeliest tokens after the beginning of a message. END may be among them."""
@@ -138,17 +136,7 @@ class ShardedLanguageModel(ShardedModel):
         return ShardedReader(self._rounds.memory, self._tokenizer, self.group)
 
     def _batches(self, messages: Iterable[Message]) -> Iterator[tuple[list[Packed], list[Label]]]:
-        packed: list[Packed] = []
-        labels: list[Label] = []
-        size, most = 0, min(self.group.count, 64) * _BATCH_A_SHARD
-        for message in checks.plural("messages", messages):
-            packed.append(self._tokenizer.pack(message, "each of messages"))
-            labels.append(_label_of(message, None, None))
-            if (size := size + len(packed[-1]) + 8) >= most:
-                yield packed, labels
-                packed, labels, size = [], [], 0
-        if packed:
-            yield packed, labels
+        return batches(self._tokenizer, messages, min(self.group.count, 64) * _BATCH_A_SHARD)
 
     def _learn(self, packed: list[Packed], labels: list[Label]) -> str:
         """Return the last id."""

@@ -9,7 +9,7 @@ from imm.kernels.rows import MOST_RANKS_A_DISH, dish_count
 from imm.kernels.snippets import replace_root
 from imm.kernels.tree import ROOT, Tree, tree_with_room
 from imm.memory import Memory
-from imm.tree_storage import _check_bins, export_tree, restore_tree, within
+from imm.tree_storage import check_bins, export_tree, restore_tree, within
 from streams.kernels.arrays import LONGEST_ARRAY, Array, zeros
 from streams.kernels.batch import END_WORD
 from streams.kernels.index import new_index
@@ -49,7 +49,7 @@ def restore_root(contents: Contents, tree: Tree, word_limit: int, open_vocabular
     sound = within(tables, 1, 1 if open_vocabulary else customers) and (tables <= customers).all()
     require(sound and (np.diff(customers) <= 0).all() and customers.sum() <= LONGEST_ARRAY, "the root")
     require((visits >= 0).all(), "the root's stops")
-    _check_bins(bins, dishes)
+    check_bins(bins, dishes)
     tree = _with_room(tree, len(dishes), len(bins))
     replace_root(tree, dishes, bins)
     tree.nodes.cells[ROOT].stops, tree.nodes.cells[ROOT].passes = visits

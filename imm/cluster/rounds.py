@@ -9,9 +9,9 @@ import numpy as np
 
 from imm import shards
 from imm.cluster import root
-from imm.kernels.learning import WIPE, WRITE
-from imm.kernels.tree import LEAD, ROOT, START
-from imm.memory import Memory
+from imm.kernels.learning import PLACE, SIZE, WIPE
+from imm.kernels.tree import LEAD, ROOT
+from imm.memory import Memory, write_tasks
 from streams.cluster import ShardGroup
 from streams.kernels.arrays import LONGEST_ARRAY, Array
 from streams.kernels.batch import Batch
@@ -38,17 +38,15 @@ class Rounds:
 
     def learn(self, group: ShardGroup, batch: Batch, numbers: list[int]) -> Iterator[tuple[int, int, int]]:
         """Learn the batch's messages with these numbers. Return each one's number, place and size."""
-        firsts, stops = batch.bounds[numbers], batch.bounds[1:][numbers]
-        sizes = stops - firsts + 1
-        ends = np.cumsum(sizes + LEAD)
-        self.memory.lengthen_history(int(ends[-1]))
-        tasks = np.broadcast_arrays(WRITE, ends - sizes, sizes, firsts, stops, START)
-        self.memory.run(np.column_stack(tasks), batch)
-        scratch = self.memory.state.trees[0].words[: ends[-1]]
+        tasks = write_tasks(batch.bounds[numbers], batch.bounds[1:][numbers], 0)
+        span = int(tasks[-1, PLACE] + tasks[-1, SIZE])
+        self.memory.lengthen_history(span)
+        self.memory.run(tasks, batch)
+        scratch = self.memory.state.trees[0].words[:span]
         words, scratch[:] = scratch.copy(), 0
         self._seat(group, words)
-        places, self.top = self.top + ends - sizes, self.top + len(words)
-        return zip(numbers, places.tolist(), sizes.tolist(), strict=True)
+        places, self.top = self.top + tasks[:, PLACE], self.top + len(words)
+        return zip(numbers, places.tolist(), tasks[:, SIZE].tolist(), strict=True)
 
     def forget(self, group: ShardGroup, entries: Sequence[Entry]) -> None:
         for places, sizes in _portions(entries):
@@ -80,13 +78,11 @@ class Rounds:
             1 + (self.stops + self.passes) // MOST_VISITS,
             self.memory.state.trees[0].nodes.cells[ROOT],
         )
-        each = np.array([report.levels.view(np.float64) for report in reports])
-        levels = each.mean(axis=0).clip(each.min(axis=0), each.max(axis=0))  # rounding must not pass a bound
         whole = shards.Report(
             np.concatenate([report.errands for report in reports]),
             self.stops // scale - int(node.stops),
             self.passes // scale - int(node.passes),
-            levels.view(reports[0].levels.dtype),
+            shards.mean_levels(reports),
         )
         root.settle(self.memory, whole)
         return whole

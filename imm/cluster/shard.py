@@ -14,10 +14,9 @@ from imm.cluster.snippets import OPENING, Snippets, check_snippets
 from imm.kernels.blend import Blend, new_blend
 from imm.kernels.drawing import continue_words
 from imm.kernels.ranking import predict
-from imm.kernels.sampler import room_for_path
 from imm.kernels.scoring import probabilities_at
 from imm.kernels.seating import SEAT, UNSEAT
-from imm.kernels.tree import Tree, tree_with_room
+from imm.kernels.tree import Tree
 from imm.memory import Memory
 from imm.settings import Settings
 from imm.tree_storage import export_tree, restore_tree
@@ -79,8 +78,6 @@ class LanguageShard:
         """Take out the shard's tokens of these messages. Return their words too."""
         positions, _ = self._snippets.find(places, sizes)
         self._snippets.note_dropped(len(positions))
-        _, notes, _ = room_for_path(int(self._tree.census[0].deepest) + 1)  # see `has_room_to_remove`
-        self._memory.replace_tree(0, tree_with_room(self._tree, notes, 0, notes, 0))
         return self._below_root(UNSEAT, positions, self._tree.levels), self._tree.words[positions]
 
     def settle(self, report: shards.Report) -> None:

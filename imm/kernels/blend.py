@@ -175,7 +175,7 @@ def _worths(blend: Blend) -> tuple[float, ...]:
 
 
 @kernel
-def _recent_mass(mixer: Mixer, worths: tuple[float, ...], cell: int, voter: int) -> float:
+def recent_mass(mixer: Mixer, worths: tuple[float, ...], cell: int, voter: int) -> float:
     a, b, c, d, e = votes_of(mixer, cell, voter, cell - voter <= NEAR)
     return worths[0] * a + worths[1] * b + worths[2] * c + worths[3] * d + worths[4] * e
 
@@ -190,7 +190,7 @@ def loosen_recent(blend: Blend, mixer: Mixer | None) -> None:
         cell, worths, count = int(summary.cell), _worths(blend), int(summary.loose)
         first = first_voter(cell)
         for voter in range(first, cell):  # apart from the next loop, so that it vectorises
-            blend.vote_masses[np.uint64(voter - first)] = _recent_mass(mixer, worths, cell, voter)
+            blend.vote_masses[np.uint64(voter - first)] = recent_mass(mixer, worths, cell, voter)
         for voter in range(first, cell):  # `add_loose` without its branches, which cannot be predicted
             word, mass = max(mixer.recent_words[voter], UNKNOWN_WORD), blend.vote_masses[voter - first]
             blend.loose_words[count] = word
@@ -207,7 +207,7 @@ def recent_word_at(blend: Blend, mixer: Mixer | None, point: float) -> int:
     if mixer is not None:
         cell = blend.summary[0].cell
         for voter in range(cell - 1, first_voter(cell) - 1, -1):
-            point -= _recent_mass(mixer, _worths(blend), cell, voter)
+            point -= recent_mass(mixer, _worths(blend), cell, voter)
             if point < 0:
                 return int(mixer.recent_words[voter])
     return UNKNOWN_WORD

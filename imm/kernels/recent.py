@@ -21,7 +21,7 @@ Votes = tuple[int, int, int, int, int]
 NEAR = 1024  # beyond it, only the three kinds of vote that matter most are counted, which is twice as fast
 
 # Whole numbers, so that the sums vectorise and do not depend on their order. The oldest token comes first.
-_FADING = np.round(4096 / (1 + np.arange(RECENT, 0, -1) / 50)).astype(np.int16)
+FADING = np.round(4096 / (1 + np.arange(RECENT, 0, -1) / 50)).astype(np.int16)
 
 
 @kernel
@@ -113,7 +113,7 @@ def _when(condition: bool, votes: Any) -> int:
 def votes_of(mixer: Mixer, cell: int, voter: int, is_near: bool) -> Votes:
     """The votes of the token in the cell `voter` on the one in `cell`. A marker or an unknown has none."""
     words, at = mixer.recent_words, np.uint64(voter)  # an unsigned index keeps the loads in sequence
-    plain = _when(words[at] > 0, _FADING[np.uint64(voter + RECENT - cell)])
+    plain = _when(words[at] > 0, FADING[np.uint64(voter + RECENT - cell)])
     after_one = _when(words[at - np.uint64(1)] == words[cell - 1], plain)
     two = words[at - np.uint64(2)] == words[cell - 2]
     three = is_near & (words[at - np.uint64(3)] == words[cell - 3])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imm.kernels.blend import Blend, _recent_mass, add_loose, blend_context
+from imm.kernels.blend import Blend, add_loose, blend_context, recent_mass
 from imm.kernels.mixer import REACH, RECENT, Mixer
 from imm.kernels.recent import first_voter, recall_history
 from imm.kernels.rows import dish_count
@@ -68,10 +68,10 @@ def _poll_recent(blend: Blend, mixer: Mixer | None, contexts: Contexts, span: Re
         poll.plain, poll.loud, poll.distance = worths[0], worths[1], min(cell - own, RECENT)
         conditional = 0.0, 0.0, worths[2], worths[3], worths[4]
         for voter in range(first, own):  # apart from the last loop, so that it vectorises
-            blend.vote_masses[np.uint64(voter - first)] = _recent_mass(mixer, conditional, cell, voter)
+            blend.vote_masses[np.uint64(voter - first)] = recent_mass(mixer, conditional, cell, voter)
         every = worths[0], worths[1], worths[2], worths[3], worths[4]
         for voter in range(own, cell):
-            blend.vote_masses[np.uint64(voter - first)] = _recent_mass(mixer, every, cell, voter)
+            blend.vote_masses[np.uint64(voter - first)] = recent_mass(mixer, every, cell, voter)
         for voter in range(first, cell):
             if blend.vote_masses[np.uint64(voter - first)] > 0:
                 add_loose(blend, mixer.recent_words[voter], blend.vote_masses[voter - first])
