@@ -10,7 +10,6 @@ from athdp.report.report import TITLE, Report
 from imm.outputs import check_is_not_model
 from streams.cli.console import ModelPath, err, out, print_json, printable
 from streams.cli.sources import Encoding, Fields, Format, read_posts
-from streams.durable.latest import load_latest
 from streams.modelfile import replace_file
 
 
@@ -40,7 +39,7 @@ def report(
 ) -> None:
     """Write a page of the topics, sections, authors and trends, or their tables."""
     originals = read_posts(sources, format, fields, encoding) if sources else ()
-    model = load_latest(ATHDP, path)
+    model = ATHDP.load(path)
     findings = Report(model, originals, title=title, examples=examples, all_posts=all_posts)
     if examples and (unfound := findings.summary["posts"] - findings.summary["posts_with_text"]):
         advice = "The sources do not hold them." if sources else "Name the sources to quote their text."

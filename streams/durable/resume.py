@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from streams.durable.progress import NOTE as NOTE
-from streams.durable.progress import as_saved, next_entry
+from streams.durable.progress import NOTE, as_saved, next_entry
 from streams.modelfile import damage_reported, read_model
 
 
