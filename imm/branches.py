@@ -1,7 +1,7 @@
 """Lending one tree's memory to the threads that work on its shards."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from imm.kernels.sampler import room_for_path
@@ -58,11 +58,15 @@ class Branches:
         return True
 
 
-def with_room(tree: Tree, views: list[Tree], tokens: int, errands: int) -> Tree:
+def with_room(
+    tree: Tree, views: list[Tree], tokens: int, errands: int, clear: Callable[[Array], None] | None
+) -> Tree:
     """The tree with the room that shards of so many tokens usually take, and a bin for each errand."""
     nodes, dishes, bins = (sum(cells) for cells in zip(*map(_needs, views), strict=True))
     changes, supply = sum(_changes(view, tokens) for view in views), len(views) * tokens
-    return tree_with_room(tree, nodes + changes, dishes + 6 * supply, changes, bins + 3 * supply + errands)
+    return tree_with_room(
+        tree, nodes + changes, dishes + 6 * supply, changes, bins + 3 * supply + errands, clear
+    )
 
 
 def _needs(view: Tree) -> tuple[int, int, int]:

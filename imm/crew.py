@@ -22,7 +22,6 @@ from streams.threads import side_by_side
 _WORTH_THREADS = 512  # tokens
 _MOST_VERDICTS = 1 << 15  # tokens whose experts have been heard, and that wait for the gate
 _POLLED_AT_ONCE = 2048
-_BUCKETS = 4096  # small shards, which are dealt to the threads so that each has as much to do
 _run_stage = direct(mixture.run_stage)
 
 
@@ -88,7 +87,7 @@ class Crew:
     def _mixer_for(self, mixer: Mixer, tokens: int) -> Mixer:
         if tokens > len(self._verdicts[0]):
             self._verdicts = new_verdicts(tokens)
-        mixer = mixer_with_room(mixer, tokens, 0)
+        mixer = mixer_with_room(mixer, tokens, 0, self.memory.clear)
         self.memory.state = self.memory.state._replace(mixer=mixer)
         return mixer._replace(opinions=self._verdicts[0], signs=self._verdicts[1])
 
@@ -99,7 +98,7 @@ class Crew:
             new = shards.newcomers(tree, tree.words[positions])
             memory.reseat(0, SEAT, positions[new], levels=levels)
             tree, positions = memory.state.trees[0], np.delete(positions, new)
-        parts = _dealt(tree.words, positions, workers)
+        parts = shards.dealt(tree.words, positions, workers)
         randoms = spawned(tree.random, workers)
         views = [shards.frozen(tree, len(part), random) for part, random in zip(parts, randoms, strict=True)]
         views[0] = views[0]._replace(levels=levels)  # the newcomers count as much as any shard's tokens
@@ -113,7 +112,7 @@ class Crew:
     def _work(self, steps: int, views: list[Tree], parts: list[Array], errands: int) -> list[Array]:
         """Go on until the tree has to grow. Return what is left of each part."""
         memory, tokens = self.memory, max(map(len, parts))
-        tree = with_room(memory.state.trees[0], views, tokens, errands)
+        tree = with_room(memory.state.trees[0], views, tokens, errands, memory.clear)
         memory.replace_tree(0, tree)
 
         def work(number: int) -> Array:
@@ -129,13 +128,3 @@ class Crew:
 
         with self._branches.lent(tree, views, tokens) as borrowers:
             return side_by_side(work, range(len(parts)))
-
-
-def _dealt(words: Array, positions: Array, workers: int) -> list[Array]:
-    buckets = shards.shards_of(words, positions, _BUCKETS)
-    sizes = np.bincount(buckets, minlength=_BUCKETS)
-    owners = ((np.cumsum(sizes) - (sizes + 1) // 2) * workers // (len(positions) + 1)).astype(np.uint8)[
-        buckets
-    ]
-    ends = np.cumsum(np.bincount(owners, minlength=workers))
-    return np.split(positions[np.argsort(owners, kind="stable")], ends[:-1])

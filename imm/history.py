@@ -7,6 +7,7 @@ and the gaps are closed when they make up half of it.
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from streams.interrupts import Uninterrupted
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD, Batch
 from streams.ledger import Entry, Ledger
+from streams.threads import clear_side_by_side
 from streams.vocabulary import words_of
 
 _MANY = 16  # messages
@@ -69,6 +71,7 @@ class History:
 
     def learn(self, batch: Batch, labels: list[Label], scored: bool = False, workers: int = 1) -> Outcome:
         """Learn whole messages. If they are `scored`, none is skipped as a replay or cut to the window."""
+        self.memory.clear = partial(clear_side_by_side, workers=workers) if workers > 1 else None
         bounds, outcome = batch.bounds.tolist(), Outcome()
         self._make_room(len(batch.tokens) + len(labels), len(labels))
         done = len(labels) if self._learn_if_all_new(batch, labels, workers, outcome) else 0

@@ -1,6 +1,7 @@
 """Owning the kernels' arrays: growing them, and running jobs that may pause for room."""
 
 import threading
+from collections.abc import Callable
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class Memory:
         self.blend = new_blend(word_limit(state))
         self.version = 0  # changes whenever word numbers may have
         self._reserved, self._run_job, self.reseat_all = 0, direct(run_job), direct(reseat_all)
+        self.clear: Callable[[Array], None] | None = None  # for new indexes, while threads are at work
         self._replacing = threading.Lock()
 
     def reserve(self, tokens: int) -> None:
@@ -69,7 +71,7 @@ class Memory:
             done = self.reseat_all(own, closed_size, steps, positions, done, mixer, which, scores)
             if done == len(positions):
                 return
-            self.replace_tree(which, _with_room_for(tree, len(positions) - done))
+            self.replace_tree(which, self._with_room_for(tree, len(positions) - done))
 
     def replace_tree(self, which: int, tree: Tree) -> None:
         with self._replacing:
@@ -114,15 +116,27 @@ class Memory:
     def _grow(self, tokens: int, letters: int) -> None:
         # Tree by tree, so that at most one tree's old and new arrays exist side by side.
         for which in range(len(self.state.trees)):
-            self.replace_tree(which, _with_room_for(self.state.trees[which], tokens))
+            self.replace_tree(which, self._with_room_for(self.state.trees[which], tokens))
         state = self.state
         if not state.closed_size:
             state = state._replace(lexicon=lexicon_with_room(state.lexicon, tokens + BLOCK, letters))
         if state.mixer:
-            state = state._replace(mixer=mixer_with_room(state.mixer, tokens + BLOCK, word_limit(state)))
+            state = state._replace(
+                mixer=mixer_with_room(state.mixer, tokens + BLOCK, word_limit(state), self.clear)
+            )
         if word_limit(state) > len(self.blend.by_word):
             self.blend = new_blend(word_limit(state))
         self.state = state
+
+    def _with_room_for(self, tree: Tree, tokens: int) -> Tree:
+        census = tree.census[0]
+        nodes, ranks, bins = room_for_path(int(census.deepest) + 1)
+        dishes = int(census.dishes_wanted) + 2 * dish_count(tree.nodes.cells[ROOT])
+        if len(tree.errands):  # see `has_room_to_remove`
+            nodes = ranks
+        return tree_with_room(
+            tree, nodes + tokens, dishes + 4 * tokens, ranks + tokens, bins + tokens, self.clear
+        )
 
 
 def write_tasks(firsts: Array, stops: Array, top: int) -> Array:
@@ -134,12 +148,3 @@ def write_tasks(firsts: Array, stops: Array, top: int) -> Array:
 
 def word_limit(state: State) -> int:
     return max(len(state.lexicon.words.cells), FIRST_WORD + state.closed_size)
-
-
-def _with_room_for(tree: Tree, tokens: int) -> Tree:
-    census = tree.census[0]
-    nodes, ranks, bins = room_for_path(int(census.deepest) + 1)
-    dishes = int(census.dishes_wanted) + 2 * dish_count(tree.nodes.cells[ROOT])
-    if len(tree.errands):  # see `has_room_to_remove`
-        nodes = ranks
-    return tree_with_room(tree, nodes + tokens, dishes + 4 * tokens, ranks + tokens, bins + tokens)

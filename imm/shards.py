@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from imm.kernels.levels import BANDS
-from imm.kernels.shards import find_shards, find_strangers, run_errands
-from imm.kernels.tree import CENSUS, ROOT, Tree, with_own_scratch
+from imm.kernels.shards import find_newcomers, find_shards, run_errands
+from imm.kernels.tree import CENSUS, LEAD, ROOT, Tree, with_own_scratch
 from streams.kernels.arrays import Array, zeros
 from streams.kernels.jit import direct
 
-_SHORTEST_ROUND, _LONGEST_ROUND = 64, 1 << 14  # tokens
+_SHORTEST_ROUND, _LONGEST_ROUND = 64, 1 << 15  # tokens
+_SMALL_SHARDS = 2048
 _run_errands = direct(run_errands)
 
 
@@ -41,12 +42,19 @@ def shards_of(words: Array, positions: Array, shards: int) -> Array:
     return owners
 
 
+def dealt(words: Array, positions: Array, hands: int) -> list[Array]:
+    """The positions in so many lists of about equal length, each of whole shards."""
+    shards = shards_of(words, positions, _SMALL_SHARDS)
+    ends = np.cumsum(np.bincount(shards, minlength=1))
+    fair = np.arange(1, hands) * len(positions) / hands
+    nearest = np.searchsorted((ends[:-1] + ends[1:]) / 2, fair)
+    return np.split(positions[np.argsort(shards, kind="stable")], ends[nearest])
+
+
 def newcomers(tree: Tree, words: Array) -> Array:
     """Where each word that the root lacks first occurs in `words`, in rising order."""
-    is_stranger = np.empty(len(words), np.bool_)
-    find_strangers(tree, words, is_stranger)
-    strangers = np.flatnonzero(is_stranger)
-    return np.sort(strangers[np.unique(words[strangers], return_index=True)[1]])
+    found, seen = np.empty(len(words), np.int64), np.zeros(words.max(initial=0) + 1, np.bool_)
+    return found[: find_newcomers(tree, words, seen, found)]
 
 
 def copy_of_levels(tree: Tree) -> Array:
@@ -73,7 +81,7 @@ def thaw(tree: Tree, views: Sequence[Tree]) -> list[Report]:
 
 def seat_at_root(tree: Tree, closed_size: int, errands: Array) -> None:
     """The tree needs room for a bin an errand, and for the dishes of any words that are new to the root."""
-    _run_errands(tree._replace(max_depth=0), closed_size, errands)
+    _run_errands(tree._replace(max_depth=0), closed_size, np.pad(errands, (LEAD, 0)))
 
 
 def settle(tree: Tree, closed_size: int, reports: Sequence[Report], resampled: bool = False) -> None:

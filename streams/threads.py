@@ -4,7 +4,12 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+
+from streams.kernels.arrays import Array
+
 MOST_WORKERS = 256
+_WORTH_A_THREAD = 1 << 20  # bytes
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -19,3 +24,9 @@ def side_by_side(function: Callable[[Part], Result], parts: Iterable[Part]) -> l
     with ThreadPoolExecutor(max(len(others), 1)) as threads:
         futures = [threads.submit(function, part) for part in others]
         return [function(first), *(future.result() for future in futures)]
+
+
+def clear_side_by_side(array: Array, workers: int) -> None:
+    """Zero a new array. The first touch of a page is slow, so the threads share that too."""
+    if array.nbytes >= workers * _WORTH_A_THREAD:
+        side_by_side(lambda part: part.fill(0), np.array_split(array.view(np.uint8), workers))

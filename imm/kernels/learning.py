@@ -19,7 +19,7 @@ from streams.kernels.arrays import Array, Record, record
 from streams.kernels.batch import END_WORD, Batch
 from streams.kernels.index import index_room
 from streams.kernels.jit import entry, kernel
-from streams.kernels.lexicon import Lexicon, drop_use, letter_cells_needed, use_word
+from streams.kernels.lexicon import Lexicon, drop_use, letter_cells_needed, prefetch_words, use_word
 from streams.kernels.pool import pool_room
 
 # What a task does. The steps combine, and each token goes through WRITE, UNSEAT, SEAT and WIPE in turn.
@@ -63,8 +63,10 @@ def _write(state: State, batch: Batch, task: Array, start: int, stop: int) -> fl
     if task[MARKER] and start == task[PLACE]:
         for position in range(start - LEAD, start):
             words[position] = task[MARKER]
+    first = task[FIRST] + start - task[PLACE]
+    prefetch_words(state.lexicon, batch, first, min(first + stop - start, task[STOP]))
     for position in range(start, stop):
-        number = task[FIRST] + position - task[PLACE]
+        number = first + position - start
         if words[position]:  # written before a pause
             continue
         if number >= task[STOP]:
@@ -136,11 +138,11 @@ def _run_block(state: State, batch: Batch, task: Array, progress: Record) -> boo
         if not _has_room_to_write(state.lexicon, batch, task, progress):
             return False
         progress.log_probability += _write(state, batch, task, start, stop)
-    positions = state.positions[: token_positions(words, start, stop, state.positions)]
+    positions = state.positions[: token_positions(words, start, stop, END_WORD, state.positions)]
     if steps & RESAMPLE and not _reseat(state, steps, positions, progress):
         return False
     if not steps & LEARN:
-        dismiss_block(state.mixer, words, start, stop)
+        dismiss_block(state.mixer, words, positions, stop)
     elif steps & RESAMPLE == SEAT:
         admit_block(state.mixer, words, positions, steps & NEW != 0, state.scores)
         progress.log_probability += _log_product(state.scores, len(positions))

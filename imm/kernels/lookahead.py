@@ -28,10 +28,10 @@ def prefetch_context(tree: Tree, words: Array, position: int) -> None:
 
 
 @kernel
-def look_ahead(tree: Tree, words: Array, start: int, stop: int) -> None:
+def look_ahead(tree: Tree, words: Array, start: int, stop: int, to_seat: bool) -> None:
     for position in range(start, stop):
         tree.visits[position - start].position = position
-    _fetch(tree, words, stop - start, False)
+    _fetch(tree, words, stop - start, to_seat)
 
 
 @kernel
@@ -74,7 +74,7 @@ def _fetch_nodes(tree: Tree, words: Array, count: int) -> tuple[int, int]:
             prefetch(tree.words, chain - 1)
             prefetch(tree.depths, chain)
             visit = visits[len(visits) - 1 - chains]
-            visit.position, visit.key, visit.span = chain, key, depth
+            visit.position, visit.key, visit.cell, visit.span = position, key, chain, depth
             chains += chain > 0
             goes_on = (node > 0) & (not is_last(tree, depth, context_word(tree, words, position, depth)))
             visit = visits[count]
@@ -113,10 +113,11 @@ def _fetch_dishes(tree: Tree, words: Array, count: int) -> int:
 
 @kernel
 def _fetch_unfoldings(tree: Tree, chains: int) -> None:
-    """Where the rest of each chain will be indexed."""
+    """Where the rest of each chain will be indexed, and the token's own."""
     for visit in tree.visits[len(tree.visits) - chains :]:
-        word = context_word(tree, tree.words, max(visit.position, visit.span + LEAD), visit.span + 1)
-        prefetch_key(tree.children, combine(visit.key, word))
+        for position in visit.cell, visit.position:
+            word = context_word(tree, tree.words, max(position, visit.span + LEAD), visit.span + 1)
+            prefetch_key(tree.children, combine(visit.key, word))
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The memory of the adaptive mixture: its experts beside the main tree, and the gate that weighs them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -85,7 +86,9 @@ def with_own_recall(mixer: Mixer) -> Mixer:
     return mixer._replace(bookmarks=bookmarks, recent_words=words, recent_rarities=rarities)
 
 
-def mixer_with_room(mixer: Mixer, tokens: int, words: int) -> Mixer:
+def mixer_with_room(
+    mixer: Mixer, tokens: int, words: int, clear: Callable[[Array], None] | None = None
+) -> Mixer:
     """A mixer that can index so many more tokens, and has inputs for word numbers below `words`."""
     rows = FIRST_WORD_INPUT + LAST_WORDS * words
     inputs, squares = mixer.inputs, mixer.input_squares
@@ -95,7 +98,7 @@ def mixer_with_room(mixer: Mixer, tokens: int, words: int) -> Mixer:
         inputs = table(len(squares))
         inputs[: len(mixer.inputs)] = mixer.inputs
     return mixer._replace(
-        matches=index_with_room(mixer.matches, tokens), inputs=inputs, input_squares=squares
+        matches=index_with_room(mixer.matches, tokens, clear), inputs=inputs, input_squares=squares
     )
 
 

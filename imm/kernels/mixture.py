@@ -126,12 +126,12 @@ def run_stage(stage: int, mixer: Mixer, history: Array, positions: Array, scores
 
 
 @kernel
-def dismiss_block(mixer: Mixer | None, history: Array, start: int, stop: int) -> None:
+def dismiss_block(mixer: Mixer | None, history: Array, positions: Array, stop: int) -> None:
     if mixer is not None:
         forget_copy(mixer, stop)
-        for position in range(start, stop):
+        for position in positions:
             prefetch_match(mixer, history, position)
-        for position in range(start, stop):
+        for position in positions:
             unindex_token(mixer, history, position)
             mixer.rarities[position] = 0
 

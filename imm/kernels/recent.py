@@ -94,7 +94,7 @@ def recall_query(
         same = marks.query_first
     for position in range(same, start):
         if (position - same) % BLOCK == 0 and start - position > LEAD:
-            look_ahead(tree, words, max(position, LEAD), min(position + BLOCK, start))
+            look_ahead(tree, words, max(position, LEAD), min(position + BLOCK, start), False)
         mixer.recent_words[position + shift] = words[position]
         if words[position] > 0:
             _, probability = walk(tree, words, position, words[position], closed_size)

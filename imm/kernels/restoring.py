@@ -63,7 +63,7 @@ def repopulate(tree: Tree, depths: Array, start: int, nodes: int, arrivals: Arra
     """Recount stops, passes and chains from the tokens' depths. `arrivals` is zeroed scratch, one a dish."""
     for block in range(start, len(depths), BLOCK):
         stop = min(block + BLOCK, len(depths))
-        look_ahead(tree, tree.words, block, stop)
+        look_ahead(tree, tree.words, block, stop, False)
         for position in range(block, stop):
             if depths[position] and not _reoccupy(tree, position, int(depths[position]) - 1, arrivals):
                 return False

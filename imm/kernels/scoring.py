@@ -12,7 +12,7 @@ from imm.kernels.tree import BLOCK, LEAD, START, Tree, token_positions
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD, UNKNOWN_WORD, Batch
 from streams.kernels.jit import entry, kernel, subroutine
-from streams.kernels.lexicon import Lexicon, find_word
+from streams.kernels.lexicon import Lexicon, find_word, prefetch_words
 
 
 @kernel
@@ -21,6 +21,7 @@ def lay_out(lexicon: Lexicon, batch: Batch, message: int, words: Array) -> int:
     for position in range(LEAD):
         words[position] = START
     position = LEAD
+    prefetch_words(lexicon, batch, batch.bounds[message], batch.bounds[message + 1])
     for token in range(batch.bounds[message], batch.bounds[message + 1]):
         words[position] = find_word(lexicon, batch.text, batch.tokens[token])
         position += 1
@@ -31,7 +32,7 @@ def lay_out(lexicon: Lexicon, batch: Batch, message: int, words: Array) -> int:
 @subroutine
 def _score_block(state: State, words: Array, start: int, stop: int) -> int:
     """Put the probabilities of the tokens of `words[start:stop]` in `State.scores`. Return their number."""
-    positions = state.positions[: token_positions(words, start, stop, state.positions)]
+    positions = state.positions[: token_positions(words, start, stop, UNKNOWN_WORD, state.positions)]
     prefetch_block(state.mixer, words, start, stop)
     cell = recall_query(state.mixer, state.trees[0], state.closed_size, words, start, stop)
     for which in range(len(state.trees)):

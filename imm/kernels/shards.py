@@ -5,10 +5,11 @@ reads it, seats its own tokens below it, and lists *errands*: the customers that
 root (a word) or taken from it (minus a word). See `imm.shards` for the round itself.
 """
 
+from imm.kernels.lookahead import look_ahead
 from imm.kernels.path import walk
 from imm.kernels.restaurant import add_customer, remove_customer
 from imm.kernels.rows import find_dish
-from imm.kernels.tree import LEAD, ROOT, Tree
+from imm.kernels.tree import BLOCK, LEAD, ROOT, Tree
 from streams.kernels.arrays import Array
 from streams.kernels.index import combine
 from streams.kernels.jit import entry, kernel
@@ -27,19 +28,32 @@ def find_shards(words: Array, positions: Array, shards: int, owners: Array) -> N
 
 
 @entry
-def find_strangers(tree: Tree, words: Array, is_stranger: Array) -> None:
-    """Mark the words that the root lacks."""
+def find_newcomers(tree: Tree, words: Array, seen: Array, found: Array) -> int:
+    """List where each word that the root lacks first occurs, and return their number. `seen` is zeroed."""
+    firsts = count = 0
     for number, word in enumerate(words):
-        is_stranger[number] = find_dish(tree, ROOT, word) < 0
+        found[firsts] = number
+        firsts += int(not seen[word])
+        seen[word] = True
+    for number in found[:firsts]:
+        found[count] = number
+        count += int(find_dish(tree, ROOT, words[number]) < 0)
+    return count
 
 
 @entry
 def run_errands(root: Tree, closed_size: int, errands: Array) -> None:
-    """`root` is the tree with a `max_depth` of 0, and room. Arrivals go first, so that no dish is missed."""
-    for word in errands:
-        if word > 0:
-            walk(root, root.words, LEAD, word, closed_size)
-            add_customer(root, root.path[0], word)
+    """`root` is the tree with a `max_depth` of 0, and room. The errands come after LEAD zeros.
+
+    Arrivals go first, so that no dish is missed.
+    """
+    for start in range(LEAD, len(errands), BLOCK):
+        stop = min(start + BLOCK, len(errands))
+        look_ahead(root, errands, start, stop, True)
+        for position in range(start, stop):
+            if errands[position] > 0:
+                walk(root, errands, position, errands[position], closed_size)
+                add_customer(root, root.path[0], errands[position])
     for word in errands:
         if word < 0:
             remove_customer(root, ROOT, -word)

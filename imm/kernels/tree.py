@@ -5,6 +5,7 @@ Such a *chain* of nodes is not stored: its parent's index points at the token in
 all there is to know about it. It is unfolded into real nodes when a second token arrives.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -109,12 +110,14 @@ def new_tree(words: Array, priors: Array, levels: Array, max_depth: int, random:
     )
 
 
-def tree_with_room(tree: Tree, nodes: int, dishes: int, ranks: int, bins: int) -> Tree:
+def tree_with_room(
+    tree: Tree, nodes: int, dishes: int, ranks: int, bins: int, clear: Callable[[Array], None] | None = None
+) -> Tree:
     return tree._replace(
         nodes=pool_with_room(tree.nodes, nodes),
-        children=index_with_room(tree.children, nodes),
+        children=index_with_room(tree.children, nodes, clear),
         dishes=pool_with_room(tree.dishes, dishes),
-        ranks=index_with_room(tree.ranks, ranks),
+        ranks=index_with_room(tree.ranks, ranks, clear),
         bins=pool_with_room(tree.bins, bins),
     )
 
@@ -125,10 +128,10 @@ def with_own_scratch(tree: Tree) -> Tree:
 
 
 @kernel
-def token_positions(words: Array, start: int, stop: int, positions: Array) -> int:
-    """List the positions between these two that hold no marker, and return their number."""
+def token_positions(words: Array, start: int, stop: int, least: int, positions: Array) -> int:
+    """List the positions between these two whose word is at least `least`, and return their number."""
     count = 0
     for position in range(start, stop):
         positions[count] = position
-        count += int(words[position] >= 0)
+        count += int(words[position] >= least)
     return count

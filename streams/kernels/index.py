@@ -11,6 +11,7 @@ Threads that work on different records may use one index at once, each through i
 may move meanwhile, so a removed one only gets the value 1, which the callers' checks must be able to reject.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,22 +38,29 @@ def new_index() -> Index:
     return Index(zeros(16, SLOT), np.zeros(1, np.int64))
 
 
-def index_with_room(index: Index, entries: int) -> Index:
-    """`index` if it can take so many more entries, or else a larger copy."""
+def index_with_room(index: Index, entries: int, clear: Callable[[Array], None] | None = None) -> Index:
+    """`index` if it can take so many more entries, or else a larger copy, first passed to `clear`."""
     needed = (int(index.entries[0]) + entries) / _FULLEST + 1
     if needed <= len(index.slots):
         return index
-    slots = int(max(needed, len(index.slots) * _GROWTH) // _LINE + 1) * _LINE
-    larger = Index(zeros(slots, SLOT), np.zeros(1, np.int64))
-    _copy_entries(index, larger)
+    lines = int(max(needed, len(index.slots) * _GROWTH) // _LINE + 1)
+    larger = Index(zeros(lines * _LINE, SLOT), index.entries.copy())
+    if clear:
+        clear(larger.slots)
+    _copy_entries(index, larger, np.zeros(lines, np.uint8))
     return larger
 
 
 @entry
-def _copy_entries(source: Index, target: Index) -> None:
-    for slot in range(len(source.slots)):
-        if source.slots[slot].value:
-            insert(target, source.slots[slot].key, source.slots[slot].value)
+def _copy_entries(source: Index, target: Index, filled: Array) -> None:
+    """Counting each line's entries is faster than searching it. An empty slot is copied, but not counted."""
+    for old in source.slots:
+        slot = _home(target, old.key)
+        while filled[slot // _LINE] == _LINE:
+            slot = _after(target, slot + _LINE - 1)
+        new = target.slots[slot + filled[slot // _LINE]]
+        new.key, new.value = old.key, old.value
+        filled[slot // _LINE] += old.value != 0
 
 
 def shared_view(index: Index, changes: int) -> Index:

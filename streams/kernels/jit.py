@@ -18,9 +18,11 @@ import numba
 import numpy as np
 from numba.core.typing.templates import infer_global
 
+from streams.kernels.compiler import KernelCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": KernelCompiler}
 # The packages whose kernels each package's compiled code may hold.
 _CALLEES = {"streams": ["streams"], "imm": ["streams", "imm"], "athdp": ["streams", "imm", "athdp"]}
 

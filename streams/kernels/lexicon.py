@@ -14,11 +14,12 @@ from streams.kernels.index import (
     insert,
     new_index,
     next_match,
+    prefetch_key,
     remove,
     value_at,
 )
 from streams.kernels.jit import entry, kernel, subroutine
-from streams.kernels.machine import eight_bytes
+from streams.kernels.machine import eight_bytes, prefetch
 from streams.kernels.pool import (
     Pool,
     allocate,
@@ -111,6 +112,18 @@ def find_word(lexicon: Lexicon, text: bytes, token: Record) -> int:
             return word
         slot = next_match(lexicon.numbers, key, slot)
     return UNKNOWN_WORD
+
+
+@subroutine
+def prefetch_words(lexicon: Lexicon, batch: Batch, first: int, stop: int) -> None:
+    """Fetch what finding these tokens will read. Work on a large model keeps pushing it out of the cache."""
+    tokens = batch.tokens[first:stop]
+    if len(tokens) and tokens[0].stop:
+        for token in tokens:
+            prefetch_key(lexicon.numbers, _key(batch.text, token))
+        for token in tokens:
+            slot = first_match(lexicon.numbers, _key(batch.text, token))
+            prefetch(lexicon.words.cells, value_at(lexicon.numbers, slot))
 
 
 @subroutine
