@@ -45,6 +45,8 @@ class Crew:
 
     def _reseat(self, steps: int, tasks: Array, workers: int) -> float:
         positions, total = ranges(tasks[:, PLACE], tasks[:, SIZE]).astype(np.int32), 0.0
+        if steps == UNSEAT:  # an erasure covers the markers too
+            positions = positions[self.memory.state.trees[0].words[positions] > 0]
         while len(positions):
             state = self.memory.state
             length = _MOST_VERDICTS if state.mixer else shards.round_length(state.trees[0])

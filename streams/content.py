@@ -1,5 +1,6 @@
 """The words that say what a text is about: lower-cased, without punctuation, numbers or stop words."""
 
+import re
 import unicodedata
 
 import regex
@@ -9,11 +10,11 @@ _UNSPACED = r"\p{Han}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _KATAKANA = r"\p{Katakana}ー"
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}{_KATAKANA}\p{{Hiragana}}]]"
 _WORD = regex.compile(rf"(?V1){_LETTER}++(?:['\u200c\u200d]{_LETTER}++)*+|[{_KATAKANA}]++|[{_UNSPACED}]++")
-_ASCII_WORD = regex.compile(r"[a-z0-9]++(?:'[a-z0-9]++)*+")
+_ASCII_WORD = re.compile(r"[a-z0-9]++(?:'[a-z0-9]++)*+")  # twice as fast as `regex`
 _IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
 _HAS_LETTER = regex.compile(r"\p{L}")
 _CHARACTER = regex.compile(r"\X")
-_LINK = regex.compile(r"https?://\S+")
+_LINK = re.compile(r"https?://\S+")
 _LONGEST_WORD = 40  # anything longer is a key, a hash or encoded data
 
 _ENGLISH = """
@@ -42,8 +43,15 @@ def content_words(text: str) -> list[str]:
     else:
         text = _LINK.sub(" ", unicodedata.normalize("NFKC", text).lower().replace("’", "'"))
         words = [word for run in _WORD.findall(text) for word in _pieces(run)]
-    stems = (word.removesuffix("'s") for word in words)
-    return [word for word in stems if word not in STOP_WORDS and _is_informative(word)]
+    if "'" in text:
+        words = [word.removesuffix("'s") for word in words]
+    return [
+        word
+        for word in words
+        if word not in STOP_WORDS
+        and len(word) <= _LONGEST_WORD
+        and (len(word) > 1 and not word.isdigit() if word.isascii() else _HAS_LETTER.search(word))
+    ]
 
 
 def _pieces(run: str) -> list[str]:
@@ -51,9 +59,3 @@ def _pieces(run: str) -> list[str]:
         return [run]
     characters = _CHARACTER.findall(run)
     return ["".join(characters[i : i + 2]) for i in range(max(1, len(characters) - 1))]
-
-
-def _is_informative(word: str) -> bool:
-    if word.isascii():
-        return 1 < len(word) <= _LONGEST_WORD and not word.isdigit()
-    return len(word) <= _LONGEST_WORD and bool(_HAS_LETTER.search(word))

@@ -121,7 +121,7 @@ class Words(Whitespace):
         return words.join(text_of(prompt), tokens)
 
     def _pack_text(self, text: str, argument: str) -> bytes:
-        return AT_SPACES + to_utf8(" ".join(words.split(text)))
+        return AT_SPACES + to_utf8(words.spaced(text))
 
 
 class Content(Whitespace):

@@ -1,23 +1,28 @@
 """Splitting text of any script into words and punctuation, and spacing them again as people write."""
 
+import re
 from collections.abc import Sequence
 
 import regex
 
 # Scripts that are written without spaces give a token a character.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
-_LETTER = rf"[\w--[{_UNSPACED}]]"
-_TOKEN = regex.compile(
-    rf"""(?V1x)
-    (?=[A-Za-z]++(?:[ ]|[,.][ ])) [A-Za-z]++            # most words, without the cost of the other cases
-    | https?://[!-~--["<>]]*[A-Za-z0-9/=_\-]
+
+
+def _token_pattern(letter: str, other: str) -> str:
+    return rf"""(?x)
+    [A-Za-z][A-Za-z ]*(?=[ ]|[,.][ ])                   # a whole run of plain words, which are most
+    | https?://[!\#-;=?-~]*[A-Za-z0-9/=_\-]
     | (?:[A-Za-z]\.){{2,}}+(?!\w)                       # e.g. U.S.
-    | [@\#]?{_LETTER}++ (?: (?:['’\-.@&/] | (?<=\d)[,:](?=\d)) {_LETTER}++ )*+   # don't, e-mail, 1,000.5
+    | [@\#]?{letter}++ (?: (?:['’\-.@&/] | (?<=\d)[,:](?=\d)) {letter}++ )*+   # don't, e-mail, 1,000.5
     | \.{{2,}} | -{{2,}}
-    | \p{{RI}}{{2}}(?=\p{{RI}})                         # a flag among many, where \X would count them all
-    | (?![\s\x1c-\x1f])\X
+    | (?![\s\x1c-\x1f]) (?:{other})
     """
-)
+
+
+# A flag among many is matched apart, as \X would count them all.
+_TOKEN = regex.compile(_token_pattern(rf"[\w--[{_UNSPACED}]]", r"\p{RI}{2}(?=\p{RI})|\X"), regex.V1)
+_ASCII_TOKEN = re.compile(_token_pattern(r"\w", "."), re.ASCII)  # twice as fast
 _NO_SPACE_BEFORE = regex.compile(r"[\p{Pe}\p{Pf}.,;:!?%…।॥،؛؟]+")
 _NO_SPACE_AFTER = regex.compile(r"[\p{Ps}\p{Pi}\p{Sc}¿¡]")
 _WIDE_MARK = regex.compile(r"[\u3000-\u303f\uff01-\uff0f\uff1a-\uff20]")
@@ -25,8 +30,13 @@ _UNSPACED_LETTER = regex.compile(f"[{_UNSPACED}]")
 _APOSTROPHE = regex.compile(r"(?<=\w)'(?=\w)")
 
 
+def spaced(text: str) -> str:
+    """The text's tokens, with white space between them."""
+    return " ".join((_ASCII_TOKEN if text.isascii() else _TOKEN).findall(text))
+
+
 def split(text: str) -> list[str]:
-    return _TOKEN.findall(text)
+    return spaced(text).split()
 
 
 def join(prompt: str, tokens: Sequence[str]) -> str:
