@@ -51,7 +51,7 @@ def rows_on(forum: Forum, device: torch.device) -> Rows:
 
 
 class HostRows(Rows):
-    chunk = 1 << 19
+    chunk = 1 << 20
 
     def counts(self, kind: Kind, numbers: Array, smoothing: float) -> Tensor:
         banquet, dense = (

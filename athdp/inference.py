@@ -17,11 +17,11 @@ from athdp.devices import Rows
 from athdp.intake import Checked
 from athdp.kernels.state import AUTHORS, POST, THREAD, WORDS
 from athdp.names import Place
-from athdp.threads import in_turns
 from athdp.unknown import spelling_log_probability, unknown_share
 from streams import devices
 from streams.kernels.arrays import Array
 from streams.kernels.batch import UNKNOWN_WORD, batch_of_text
+from streams.threads import in_turns
 from streams.vocabulary import live_words, words_of
 
 LONGEST_EVIDENCE = 1 << 12  # of a longer post, so many evenly spaced tokens stand for all
@@ -64,6 +64,7 @@ class Inference:
         self._priors: list[float] = forum.banquet.priors["value"].tolist()
         self._topic_tokens = rows.send(forum.banquet.topic_tokens[: self.width])
         self.word_scale = 1 / (self._topic_tokens + max(1, int(forum.status.words)) * self._priors[WORDS])
+        self._authors = self.author_numbers([post.author for post in posts])
         self._posts_are_documents = bool(forum.status.posts_are_documents)
 
     def infer(self) -> Tensor:
@@ -124,13 +125,16 @@ class Inference:
             chunks.append(order[:count])
             order = order[count:]
 
+        places = {place: self._nearest(place) for place in {post.place for post in self.posts}}
+        nearest = np.array([places[post.place] for post in self.posts])
+
         def call(posts: Array) -> Result:
             steps, length = np.arange(max(1, lengths[posts[0]])), lengths[posts, None]
             is_real = steps < length
             words = numbers[np.where(is_real, known.bounds[posts, None] + steps * strides[posts, None], -1)]
             counts = self._word_counts(words.ravel()).view(*words.shape, self.width)
             weights = self.rows.send(is_real * (totals[posts, None] / np.maximum(length, 1)))
-            nodes, strengths = np.array([self._nearest(self.posts[post].place) for post in posts.tolist()]).T
+            nodes, strengths = nearest[posts].T
             prior = self.rows.priors(nodes.astype(np.int64)).mul_(self.rows.send(strengths[:, None]))
             return function(Evidence(posts, counts, weights, prior))
 
@@ -162,7 +166,7 @@ class Inference:
         """
         posts, counts, weights, prior = evidence
         author_weight = float(self.forum.status.author_weight)
-        authors = self.author_numbers([self.posts[post].author for post in posts.tolist()])
+        authors = self._authors[posts]
         tilt = self.author_likelihoods(authors) ** author_weight if author_weight else 1.0
         leaning = self._interests(authors) ** ((1 - author_weight) / 2)
         prior = prior.sum(1, keepdim=True) * normalised(prior * leaning)

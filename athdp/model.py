@@ -1,9 +1,7 @@
 """The public class: it checks arguments, takes the lock, and speaks text."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -21,12 +19,12 @@ from athdp.style.evidence import Style
 from athdp.style.questions import clues, likeliest_authors
 from athdp.summary import Summary
 from athdp.sweeps import sweep_some
-from athdp.threads import in_turns
 from imm.reader import Vocabulary
 from streams import Post, checks
 from streams.interrupts import Uninterrupted
 from streams.model import StreamModel
 from streams.modelfile import Contents, require
+from streams.perplexity import perplexity
 from streams.tokenizers import Message, make_tokenizer
 from streams.vocabulary import live_words, spellings
 
@@ -259,8 +257,7 @@ class ATHDP(StreamModel):
         with self._lock:
             share = self._forum.authors.stranger_share() if share is None else share
             if rule == "style":
-                guess = partial(likeliest_authors, self._style('rule="style"'), k=k, strangers=share)
-                return in_turns(guess, queries, self.workers)
+                return likeliest_authors(self._style('rule="style"'), queries, k, share, self.workers)
             from athdp.attribution import attribute
 
             return attribute(self._inference(queries, device), k, rule, share)
@@ -332,9 +329,7 @@ class ATHDP(StreamModel):
 
 
 def perplexity_of(log_probability: float, tokens: int) -> float:
-    if not tokens:
-        raise ValueError("posts holds no post of two tokens or more, so it has no perplexity")
-    return math.exp(min(-log_probability / tokens, 700))
+    return perplexity(log_probability, tokens, "posts holds no post of two tokens or more")
 
 
 def _torch_device(device: Any) -> "torch.device":

@@ -4,7 +4,6 @@ Each thread moves the tokens of its own documents, in place, against a private c
 others' tokens as they were when the round began.
 """
 
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -21,18 +20,11 @@ from streams.interrupts import Uninterrupted
 from streams.kernels.arrays import Array
 from streams.kernels.pool import pool_top, pool_with_room, take_back
 from streams.kernels.random import spawned
-from streams.threads import Part, Result, side_by_side
+from streams.threads import side_by_side
 
 _FEWEST_STEPS = 1 << 12  # that are worth a thread
 _STEPS_A_VISIT, _LEVELS_A_STEP = 10, 10  # fixed costs, in those units
 _COPIES_A_STEP = 8  # a thread that copies more tokens' counts than this for each of its steps gains nothing
-
-
-def in_turns(function: Callable[[Part], Result], parts: Sequence[Part], workers: int) -> list[Result]:
-    """`map` on threads, which take the parts in turn."""
-    count = max(1, min(workers, len(parts)))
-    results = side_by_side(lambda first: list(map(function, parts[first::count])), range(count))
-    return [results[place % count][place // count] for place in range(len(parts))]
 
 
 def work_side_by_side(forum: Forum, jobs: Jobs, workers: int) -> None:

@@ -1,6 +1,6 @@
 """Running kernels side by side. They release the GIL, so threads are enough."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -24,6 +24,13 @@ def side_by_side(function: Callable[[Part], Result], parts: Iterable[Part]) -> l
     with ThreadPoolExecutor(max(len(others), 1)) as threads:
         futures = [threads.submit(function, part) for part in others]
         return [function(first), *(future.result() for future in futures)]
+
+
+def in_turns(function: Callable[[Part], Result], parts: Sequence[Part], workers: int) -> list[Result]:
+    """`map` on threads, which take the parts in turn."""
+    count = max(1, min(workers, len(parts)))
+    results = side_by_side(lambda first: list(map(function, parts[first::count])), range(count))
+    return [results[place % count][place // count] for place in range(len(parts))]
 
 
 def clear_side_by_side(array: Array, workers: int) -> None:

@@ -15,12 +15,13 @@ from imm.kernels.restaurant import add_customer
 from imm.kernels.rows import dish_at, dish_count, find_dish
 from imm.kernels.sampler import has_room, occupy, remove_token, retrace
 from imm.kernels.tree import ROOT, Tree
-from streams.kernels.arrays import Array
+from streams.kernels.arrays import Array, record
 from streams.kernels.index import combine, prefetch_key
 from streams.kernels.jit import entry, kernel
 
 BANDS = 6  # of marks, by the posts that have them
 LIFT, SHARE, USED = range(3)  # the sums kept for a band
+TRIAL = record(start=np.int64, stop=np.int64, own=np.int64, hidden=np.bool_)  # a post; see `_sum_evidence`
 _TRUST = 8  # in an author's own counts, against everyone's
 _BAND_OF = np.searchsorted([2, 4, 16, 64, 256], np.arange(257), side="right")
 _MOST_AUTHORS = 128  # a mark that more have used is slow to read, and tells little
@@ -66,8 +67,8 @@ def _add_use(sums: Array, row: int, column: int, uses: int, inverse: float, rari
     sums[row, USED, column] += 1
 
 
-@entry
-def sum_evidence(
+@kernel
+def _sum_evidence(
     tree: Tree, words: Array, own: int, hidden: bool, rows: Array, rarities: Array, sums: Array, marks: Array
 ) -> None:
     """Add up what a post's marks say of each author, by kind and band. `words` is laid out like the history.
@@ -100,3 +101,15 @@ def sum_evidence(
             uses, row = dish.customers - (left_out if dish.word == own else 0), rows[dish.word]
             if uses:
                 _add_use(sums, row, column, uses, inverse, rarities[row])
+
+
+@entry
+def sum_evidence(
+    tree: Tree, words: Array, trials: Array, rows: Array, rarities: Array, sums: Array, marks: Array
+) -> None:
+    """For each TRIAL, with a row of its own in the last three arrays."""
+    for number, trial in enumerate(trials):
+        post = words[trial.start : trial.stop]
+        _sum_evidence(
+            tree, post, trial.own, trial.hidden, rows, rarities[number], sums[number], marks[number]
+        )

@@ -1,17 +1,19 @@
 """The evidence on who wrote a post, and the practice from which its weights are learned."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from athdp.kernels.habits import BANDS, sum_evidence
+from athdp.kernels.habits import BANDS, TRIAL, sum_evidence
 from athdp.kernels.marks import KINDS
 from athdp.names import Authors
 from athdp.style.habits import Habits
-from athdp.style.weights import SUMS, TRAITS, Case, Verdict, Weights, stranger_lesson
+from athdp.style.weights import SUMS, Cases, Verdicts, Weights, stranger_lessons
 from streams.kernels.arrays import Array, with_length, zeros
 from streams.kernels.batch import FIRST_WORD
 from streams.kernels.jit import direct
@@ -19,6 +21,7 @@ from streams.kernels.jit import direct
 _LESSONS = 20  # in a round
 _STRANGER_EVERY = 6  # lessons
 _LONGEST_PAUSE = 512  # posts between two rounds
+_CANDIDATES_AT_ONCE = 2048  # posts times authors
 _IMAGINED_MARKS = 60  # in a quarter of a post, added to each author's
 
 
@@ -65,9 +68,15 @@ class Style:
         rows[words] = np.arange(len(words))
         return Roster(names, words, rows)
 
-    def verdict(self, marks: Array) -> Verdict:
-        """On a post that is not held. There must be an author."""
-        return Verdict(self._case(np.repeat(marks, 2)), self.weights.authors.average)
+    def verdicts(self, marks: Sequence[Array]) -> Verdicts:
+        """On one of the `portions` of posts that are not held. There must be an author."""
+        cases = self._cases([np.repeat(own, 2) for own in marks], np.zeros(len(marks), TRIAL))
+        return Verdicts(cases, self.weights.authors.average)
+
+    def portions(self, posts: int) -> list[slice]:
+        """So few posts each that their evidence stays in the cache."""
+        at_once = max(1, _CANDIDATES_AT_ONCE // len(self.roster.names))
+        return [slice(first, first + at_once) for first in range(0, posts, at_once)]
 
     def practise(self, nodes: int) -> None:
         """After a new post. Now and then, guess the authors of some held posts, each without its own marks.
@@ -90,37 +99,43 @@ class Style:
         return [node for node in dict.fromkeys(draws) if node in self.habits.spans][:_LESSONS]
 
     def _round(self, posts: list[int]) -> None:
+        words, trials = list(map(self.habits.words_of, posts)), np.zeros(len(posts), TRIAL)
+        trials["own"], trials["hidden"][_STRANGER_EVERY - 1 :: _STRANGER_EVERY] = (
+            [own[1] for own in words],
+            True,
+        )
+        usable = self._posts[trials["own"]] > 1
+        words, trials = list(compress(words, usable)), trials[usable]
         weights, of_authors, of_strangers = self.weights, [], []
-        for turn, post in enumerate(posts, 1):
-            words = self.habits.words_of(post)
-            own, hidden = int(words[1]), not turn % _STRANGER_EVERY
-            if self._posts[own] == 1:
-                continue
-            verdict = Verdict(self._case(words, own, hidden), weights.authors.values)
+        for some in self.portions(len(trials)):
+            verdicts = Verdicts(self._cases(words[some], trials[some]), weights.authors.values)
+            hidden, writers = trials["hidden"][some], self.roster.rows[trials["own"][some]]
             of_strangers.append(
-                stranger_lesson(verdict.fit(), weights.stranger.values, 1 / _STRANGER_EVERY, hidden)
+                stranger_lessons(verdicts.fits(), weights.stranger.values, 1 / _STRANGER_EVERY, hidden)
             )
-            if not hidden:
-                of_authors.append(verdict.lesson(self.roster.rows[own]))
+            of_authors.append(verdicts.lessons(np.flatnonzero(~hidden), writers[~hidden]))
         weights.authors.step(of_authors)
         weights.stranger.step(of_strangers)
 
-    def _case(self, words: Array, own: int = 0, hidden: bool = False) -> Case:
-        roster, length = self.roster, len(words) // 2
-        posts, marks = self._posts[roster.words] + 0.25, self._marks[roster.words] + float(_IMAGINED_MARKS)
-        if own:
-            posts[roster.rows[own]] -= 1
-            marks[roster.rows[own]] -= length
-        rarities, known = marks.sum() / marks, np.zeros(KINDS)
-        sums = np.zeros((len(posts), 3, KINDS * BANDS), np.float32)
-        self._sum_evidence(self.habits.tree, words, own, hidden, roster.rows, rarities, sums, known)
+    def _cases(self, words: Sequence[Array], trials: Array) -> Cases:
+        roster, sizes = self.roster, np.array(list(map(len, words)))
+        trials["stop"] = np.cumsum(sizes)
+        trials["start"], lengths = trials["stop"] - sizes, sizes[:, None] // 2
+        is_own = roster.words == trials["own"][:, None]
+        posts = self._posts[roster.words] + 0.25 - is_own
+        marks = self._marks[roster.words] + float(_IMAGINED_MARKS) - is_own * lengths
+        rarities, known = marks.sum(1, keepdims=True) / marks, np.zeros((len(words), KINDS))
+        sums = np.zeros((*posts.shape, 3, KINDS * BANDS), np.float32)
+        self._sum_evidence(
+            self.habits.tree, np.concatenate(words), trials, roster.rows, rarities, sums, known
+        )
 
-        traits = np.empty((len(sums), TRAITS))
-        traits[:, 0] = np.log(posts)
-        traits[:, 1:4] = np.log(rarities)[:, None] * (1, math.log(length) / 5, math.sqrt(length) / 20)
-        traits[:, 4] = np.abs(np.log(marks / posts / length))  # how unusual the length is for the author
-        traits[:, 5] = traits[:, 4] ** 2
-        return Case(sums.reshape(-1, SUMS), traits, np.sqrt(1 + known), roster.rows[own] if hidden else None)
+        rarity = np.log(rarities)
+        oddity = np.abs(np.log(marks / posts / lengths))  # how unusual the length is for the author
+        by_length = rarity * np.log(lengths) / 5, rarity * np.sqrt(lengths) / 20
+        traits = np.stack([np.log(posts), rarity, *by_length, oddity, oddity**2], axis=2)
+        barred = is_own & trials["hidden"][:, None]
+        return Cases(sums.reshape(*posts.shape, SUMS), traits, barred, np.sqrt(1 + known))
 
     def _count(self, post: int, sign: int) -> None:
         words = self.habits.words_of(post)

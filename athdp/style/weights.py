@@ -4,6 +4,7 @@ One is a softmax over the known authors. The other says, from how well the winne
 a stranger after all. No weight belongs to an author or a word.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,18 +24,18 @@ _AVERAGING = 0.85
 _RIVALS = 6  # the likeliest candidates, which have nearly all of a lesson's curvature
 
 
-class Case(NamedTuple):
-    """A post's evidence, with a row for each known author."""
+class Cases(NamedTuple):
+    """The evidence on some posts. The axes are the posts, and then the known authors."""
 
     sums: Array  # see `sum_evidence`
     traits: Array  # of the author's size
-    roots: Array  # of the number of marks, by kind. Marks are far from independent, so sums are divided by it
-    barred: int | None = None  # a row that is no candidate
+    barred: Array  # whether the author is no candidate
+    roots: Array  # of a post's marks, counted by kind. They are far from independent, so it divides sums
 
 
-class Lesson(NamedTuple):
-    gradient: Array  # of the right answer's log-probability
-    spread: Array  # rows whose outer products add up to its curvature
+class Lessons(NamedTuple):
+    gradients: Array  # of each right answer's log-probability
+    spreads: Array  # for each, rows whose outer products add up to its curvature
 
 
 class Regression:
@@ -47,12 +48,12 @@ class Regression:
         self.values, self.average = np.zeros(width), np.zeros(width)
         self.curvature = np.zeros((width, width))
 
-    def step(self, lessons: list[Lesson]) -> None:
-        if not lessons:
+    def step(self, lessons: Sequence[Lessons]) -> None:
+        if not any(len(some.gradients) for some in lessons):
             return
-        gradients, spreads = zip(*lessons, strict=True)
-        curvature, step = self.curvature * _MEMORY, np.sum(gradients, axis=0)
-        add_outer_products(curvature, np.concatenate(spreads))
+        gradients, spreads = map(np.concatenate, zip(*lessons, strict=True))
+        curvature, step = self.curvature * _MEMORY, gradients.sum(0)
+        add_outer_products(curvature, spreads.reshape(-1, len(step)))
         damped = curvature.copy()
         damped.flat[:: len(step) + 1] += _PRIOR_PRECISION
         if solve(damped, step):
@@ -61,36 +62,39 @@ class Regression:
             self.curvature = curvature
 
 
-class Verdict:
-    """A case, weighed."""
+class Verdicts:
+    """Cases, weighed. Arrays have a row for each post."""
 
-    def __init__(self, case: Case, weights: Array) -> None:
-        self.case, self._scales = case, np.tile(np.repeat(1 / case.roots, BANDS), 3)
+    def __init__(self, cases: Cases, weights: Array) -> None:
+        self.cases, self._scales = cases, np.tile(np.repeat(1 / cases.roots, BANDS, axis=1), 3)
         scaled = (weights[:SUMS] * self._scales).astype(np.float32)
-        self.scores = np.einsum("af,f->a", case.traits, weights[SUMS:])
-        self.scores += np.einsum("af,f->a", case.sums, scaled)
-        if case.barred is not None:
-            self.scores[case.barred] = -np.inf
-        self.winner = int(self.scores.argmax())
-        odds = np.exp(self.scores - self.scores[self.winner])
-        self.chances: Array = odds / odds.sum()  # given that the writer is known
+        self.scores = np.einsum("paf,f->pa", cases.traits, weights[SUMS:])
+        self.scores += np.einsum("paf,pf->pa", cases.sums, scaled)
+        self.scores[cases.barred] = -np.inf
+        odds = np.exp(self.scores - self.scores.max(1, keepdims=True))
+        self.chances: Array = odds / odds.sum(1, keepdims=True)  # given that the writer is known
 
-    def lesson(self, writer: int) -> Lesson:
-        case, rivals = self.case, np.argsort(-self.chances, kind="stable")[:_RIVALS]
-        rows = np.append(rivals, writer)
-        sums = case.sums[rows] - np.einsum("a,af->f", self.chances.astype(np.float32), case.sums)
-        traits = case.traits[rows] - np.einsum("a,af->f", self.chances, case.traits)
-        spread = np.concatenate([sums * self._scales, traits], axis=1)
+    def lessons(self, posts: Array, writers: Array) -> Lessons:
+        """From the rows `posts`."""
+        cases, chances, posts = self.cases, self.chances, posts[:, None]
+        rivals = np.argsort(-chances[posts[:, 0]], kind="stable")[:, :_RIVALS]
+        rows = np.column_stack([rivals, writers])
+        sums = (
+            cases.sums[posts, rows] - np.einsum("pa,paf->pf", chances.astype(np.float32), cases.sums)[posts]
+        )
+        traits = cases.traits[posts, rows] - np.einsum("pa,paf->pf", chances, cases.traits)[posts]
+        spreads, shares = np.concatenate([sums * self._scales[posts], traits], axis=2), chances[posts, rows]
         # The writer's own term keeps the step short when the model was sure and wrong.
-        shares = np.append(self.chances[rivals], 0.1 * (1 - self.chances[writer]))
-        return Lesson(spread[-1], spread * np.sqrt(shares)[:, None])
+        shares[:, -1] = 0.1 * (1 - shares[:, -1])
+        return Lessons(spreads[:, -1], spreads * np.sqrt(shares)[:, :, None])
 
-    def fit(self) -> Array:
+    def fits(self) -> Array:
         """The features by which a stranger is known."""
-        case, chances = self.case, self.chances
-        lifts = case.sums[self.winner].reshape(3, KINDS, BANDS)[LIFT].sum(1) / case.roots
-        rest = 3, chances[self.winner], np.square(chances).sum(), case.traits[self.winner, 0] / 3
-        return np.concatenate([lifts / 4, case.roots / 4, rest])
+        cases, chances = self.cases, self.chances
+        winners = np.arange(len(chances)), self.scores.argmax(1)
+        lifts = cases.sums[winners].reshape(-1, 3, KINDS, BANDS)[:, LIFT].sum(2) / cases.roots
+        rest = chances[winners], np.square(chances).sum(1), cases.traits[winners][:, 0] / 3
+        return np.column_stack([lifts / 4, cases.roots / 4, np.full(len(chances), 3.0), *rest])
 
 
 class Weights:
@@ -100,12 +104,13 @@ class Weights:
         self.authors.average[:] = self.authors.values
 
 
-def stranger_chance(fit: Array, weights: Array, share: float) -> float:
+def stranger_chances(fits: Array, weights: Array, share: float) -> Array:
     """Where such a share of posts are by strangers."""
-    odds = share * np.exp(min((weights * fit).sum(), 50))
-    return float(odds / (odds + 1 - share))
+    odds = share * np.exp(np.minimum((weights * fits).sum(1), 50))
+    return np.asarray(odds / (odds + 1 - share))
 
 
-def stranger_lesson(fit: Array, weights: Array, share: float, is_stranger: bool) -> Lesson:
-    chance = stranger_chance(fit, weights, share)
-    return Lesson((is_stranger - chance) * fit, np.sqrt(chance * (1 - chance) + 0.01) * fit[None])
+def stranger_lessons(fits: Array, weights: Array, share: float, are_strangers: Array) -> Lessons:
+    chances = stranger_chances(fits, weights, share)[:, None]
+    spreads = np.sqrt(chances * (1 - chances) + 0.01) * fits
+    return Lessons((are_strangers[:, None] - chances) * fits, spreads[:, None])

@@ -109,7 +109,7 @@ def test_the_evidence_after_forgetting_equals_a_recount_of_what_is_left():
         if post.id in model
         for mark in marks_of(post.text.encode(), Place(())).tolist()
     )
-    sums = style.verdict(query).case.sums.reshape(-1, 3, kinds.KINDS * BANDS).sum(2)
+    sums = style.verdicts([query]).cases.sums.reshape(-1, 3, kinds.KINDS * BANDS).sum(2)
     for row, name in enumerate(model.authors()):
         own = np.array([uses[mark, name] for mark in query.tolist()])
         total = np.array([sum(uses[mark, other] for other in MANNERS) for mark in query.tolist()])
