@@ -1,5 +1,6 @@
 """Timing a call, and tables that show what grows faster than its job."""
 
+import gc
 import statistics
 import time
 
@@ -10,6 +11,7 @@ _LEAST_SECONDS = 0.02
 def seconds(call, once=False):
     """The median over as many calls as fit in a short while."""
     times = []
+    gc.freeze()  # or now and then a call pays for a collection of all that the benchmark holds
     while len(times) < (1 if once else 3 if sum(times) > _LEAST_SECONDS else 200):
         started = time.perf_counter()
         call()

@@ -16,7 +16,7 @@ class Context:
     """Word numbers come and go with the vocabulary, so a context holds tokens, and numbers as a cache."""
 
     def __init__(self, reader: Reader, tokens: list[Any]) -> None:
-        self.reader, self.tokens = reader, tokens
+        self.reader, self.tokens = reader, tokens[-_HORIZON:]
         self._words, self._version = np.empty(0, np.int32), -1
 
     def place(self, room: int = 1) -> tuple[Array, int]:
@@ -30,6 +30,6 @@ class Context:
         return self._words, position
 
     def copy(self) -> "Context":
-        twin = Context(self.reader, self.tokens.copy())
-        twin._words, twin._version = self._words.copy(), self._version
+        twin = Context(self.reader, [])
+        twin.tokens, twin._words, twin._version = self.tokens.copy(), self._words.copy(), self._version
         return twin

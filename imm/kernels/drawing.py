@@ -7,7 +7,7 @@ from imm.kernels.ranking import top_words
 from imm.kernels.restaurant import discounted
 from imm.kernels.rows import dish_at, dish_count
 from imm.kernels.state import State
-from imm.kernels.tree import Tree
+from imm.kernels.tree import ROOT, Tree
 from streams.kernels.arrays import Array, Record, record
 from streams.kernels.batch import END_WORD, UNKNOWN_WORD
 from streams.kernels.jit import entry, kernel, subroutine
@@ -17,7 +17,7 @@ from streams.kernels.random import below, uniform
 OPTIONS = record(
     temperature=np.float64, top_k=np.int64, top_p=np.float64, min_tokens=np.int64, max_copy=np.int64
 )
-_PATIENCE = 200  # rejections, before the whole vocabulary is weighed instead
+_LEAST_TRIES, _MOST_TRIES, _WORDS_A_TRY = 16, 200, 128  # before the whole vocabulary is weighed instead
 
 
 @kernel
@@ -126,7 +126,8 @@ def _draw(blend: Blend, state: State, options: Record, random: Array) -> int:
         count = top_words(blend, state, max(options.top_k, 1))
         if not count:
             return END_WORD
-    for _ in range(_PATIENCE if by_rejection else 0):
+    words = state.closed_size or dish_count(state.trees[0].nodes.cells[ROOT])
+    for _ in range(min(_LEAST_TRIES + words // _WORDS_A_TRY, _MOST_TRIES) if by_rejection else 0):
         word = _draw_plainly(blend, state, random)
         if is_barred(blend, word):
             continue
