@@ -21,7 +21,7 @@ from athdp.unknown import spelling_log_probability, unknown_share
 from streams import devices
 from streams.kernels.arrays import Array
 from streams.kernels.batch import UNKNOWN_WORD, batch_of_text
-from streams.threads import in_turns
+from streams.threads import side_by_side
 from streams.vocabulary import live_words, words_of
 
 LONGEST_EVIDENCE = 1 << 12  # of a longer post, so many evenly spaced tokens stand for all
@@ -79,7 +79,7 @@ class Inference:
         def fill(part: slice) -> None:
             result[:, :-1][:, part] = weights @ self._word_counts(words[part]).T
 
-        in_turns(fill, self.rows.parts(len(words), max(self.width, len(self.posts))), self._workers)
+        side_by_side(fill, self.rows.parts(len(words), max(self.width, len(self.posts))), self._workers)
         return result
 
     def completion(self) -> tuple[float, int]:
@@ -138,7 +138,7 @@ class Inference:
             prior = self.rows.priors(nodes.astype(np.int64)).mul_(self.rows.send(strengths[:, None]))
             return function(Evidence(posts, counts, weights, prior))
 
-        return in_turns(call, chunks, self._workers)
+        return side_by_side(call, chunks, self._workers)
 
     def author_numbers(self, names: Sequence[str | None]) -> Array:
         known = self.forum.authors.numbers

@@ -58,7 +58,9 @@ def nanoseconds(train: list[str]) -> list[float]:
 
     def learn_alone(which: int) -> None:
         alone = InfiniteMarkovModel("whitespace", False, SKIP_TREES[which - 1][0] + 1, True)
-        alone._memory.state.trees[0].priors[:] = lm._memory.state.trees[which].priors
+        alone._memory.replace_tree(
+            0, alone._memory.state.trees[0]._replace(skips_at=SKIP_TREES[which - 1][1])
+        )
         alone.learn_many(train)
 
     trees = [cpu_time(lambda which=which: learn_alone(which), 2) / word_count(train) for which in (1, 2)]

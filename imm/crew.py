@@ -1,6 +1,8 @@
 """Running a job on several threads. They share a plain tree by shards, and take a mixture's experts whole."""
 
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from functools import partial
+from operator import call
 
 import numpy as np
 
@@ -64,23 +66,26 @@ class Crew:
         memory, scores = self.memory, np.empty(len(positions))
         history = memory.state.trees[0].words
 
-        def poll(rows: slice) -> None:
-            trees[0].result()  # it says how rare each voter is
+        rated = threading.Event()  # the main tree says how rare each voter is
+
+        def seat(which: int) -> None:
+            try:
+                memory.reseat(which, steps, positions, mixer, scores)
+            finally:
+                if not which:
+                    rated.set()
+
+        def poll(first: int) -> None:
+            rows = slice(first, first + _POLLED_AT_ONCE)
             own = with_own_recall(mixer)._replace(opinions=mixer.opinions[rows], signs=mixer.signs[rows])
+            rated.wait()
             _run_stage(mixture.POLL, own, history, positions[rows], scores)
 
-        with ThreadPoolExecutor(workers) as threads:
-            trees = [
-                threads.submit(memory.reseat, which, steps, positions, mixer, scores)
-                for which in range(len(memory.state.trees))
-            ]
-            others = []
-            if steps == SEAT:
-                others.append(threads.submit(_run_stage, mixture.MATCH, mixer, history, positions, scores))
-                for first in range(0, len(positions), _POLLED_AT_ONCE):
-                    others.append(threads.submit(poll, slice(first, first + _POLLED_AT_ONCE)))
-        for future in trees + others:
-            future.result()
+        chores = [partial(seat, which) for which in range(len(memory.state.trees))]
+        if steps == SEAT:
+            chores.append(partial(_run_stage, mixture.MATCH, mixer, history, positions, scores))
+            chores += (partial(poll, first) for first in range(0, len(positions), _POLLED_AT_ONCE))
+        side_by_side(call, chores, workers)
         if steps != SEAT:
             return 0.0
         _run_stage(mixture.TEACH, mixer, history, positions, scores)

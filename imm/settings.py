@@ -1,7 +1,6 @@
 """A model's checked arguments, and the hyperparameter tables that follow from them."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +10,7 @@ from imm.kernels.levels import BANDS, DEPTHS, DISCOUNTS, LEVEL, PRIOR, STRENGTHS
 from imm.kernels.mixer import SKIP_TREES, new_mixer
 from imm.kernels.spelling import new_spelling
 from imm.kernels.state import State
-from imm.kernels.tree import BLOCK, LONGEST_ORDER, new_tree
+from imm.kernels.tree import BLOCK, LONGEST_ORDER, NO_SKIP, Tree, new_tree
 from streams import checks
 from streams.kernels.arrays import LONGEST_ARRAY, Array, zeros
 from streams.kernels.batch import FIRST_WORD
@@ -65,23 +64,16 @@ class Settings:
 
     def new_state(self, tokenizer: Tokenizer) -> State:
         words, size = zeros(0, np.int32), tokenizer.size or 0
-        trees = tuple(
-            new_tree(words, priors, level_table(self.discount, self.strength), depth, random_state(seed))
-            for seed, (priors, depth) in zip(self._seeds(), self.shapes(tokenizer), strict=False)
-        )
+        shapes = [(self._main_priors(tokenizer), (self.max_order or LONGEST_ORDER) - 1, NO_SKIP)]
+        shapes += ((prior_table(_NEVER_STOP), *shape) for shape in SKIP_TREES if self.adaptive)
+        trees = tuple(self._new_tree(which, words, *shape) for which, shape in enumerate(shapes))
         mixer = new_mixer(0, FIRST_WORD + size) if self.adaptive else None
         scratch = zeros(BLOCK, np.int32), zeros(BLOCK, np.float64)
         return State(trees, mixer, new_lexicon(), new_spelling(), size, *scratch)
 
-    def shapes(self, tokenizer: Tokenizer) -> list[tuple[Array, int]]:
-        """Each tree's priors and greatest depth."""
-        skip_trees = [
-            (prior_table(_NEVER_STOP, skips), depth) for depth, skips in SKIP_TREES if self.adaptive
-        ]
-        return [(self._main_priors(tokenizer), (self.max_order or LONGEST_ORDER) - 1), *skip_trees]
-
-    def _seeds(self) -> list[int]:
-        return [self.seed ^ which << 62 for which in range(1 + len(SKIP_TREES))]
+    def _new_tree(self, which: int, words: Array, priors: Array, max_depth: int, skips_at: int) -> Tree:
+        levels, random = level_table(self.discount, self.strength), random_state(self.seed ^ which << 62)
+        return new_tree(words, priors, levels, max_depth, random, skips_at)
 
     def _main_priors(self, tokenizer: Tokenizer) -> Array:
         if self.fixed_order:
@@ -105,10 +97,9 @@ def _to_all_depths(values: Any) -> Array:
     return np.array([values[min(depth, len(values) - 1)] for depth in range(DEPTHS)])
 
 
-def prior_table(pairs: Any, skips: Sequence[int] = (0,)) -> Array:
+def prior_table(pairs: Any) -> Array:
     priors = zeros(DEPTHS, PRIOR)
     priors["alpha"], priors["beta"] = _to_all_depths(pairs).T
-    priors["skip"] = _to_all_depths(skips)
     return priors
 
 

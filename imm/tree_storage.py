@@ -74,7 +74,7 @@ def restore_tree(contents: Contents, name: str, words: Array, empty: Tree, open_
     check_bins(bins, dishes)
 
     tree = new_tree(
-        words, *_hyperparameters(contents, name, empty.priors["skip"]), max_depth, _random(contents, name)
+        words, *_hyperparameters(contents, name), max_depth, _random(contents, name), empty.skips_at
     )
     tree = tree._replace(bins=new_pool(BIN, reserved=1 + len(bins)))
     numbers = 1 + np.arange(len(bins), dtype=np.int32)
@@ -101,12 +101,12 @@ def within(values: Array, least: float, most: float | Array) -> bool:
     return bool(((least <= values) & (values <= most)).all())
 
 
-def _hyperparameters(contents: Contents, name: str, skips: Array) -> tuple[Array, Array]:
-    alpha, beta, skip = contents.array(f"{name}.priors", np.float64, DEPTHS, 3).T
-    sound = within(alpha, 0, 1e9) and within(beta, 1e-9, 1e9) and np.array_equal(skip, skips)
+def _hyperparameters(contents: Contents, name: str) -> tuple[Array, Array]:
+    alpha, beta = contents.array(f"{name}.priors", np.float64, DEPTHS, 2).T
+    sound = within(alpha, 0, 1e9) and within(beta, 1e-9, 1e9)
     require(sound, "the stop prior")
     priors, levels = zeros(DEPTHS, PRIOR), zeros(DEPTHS * BANDS, LEVEL)
-    priors["alpha"], priors["beta"], priors["skip"] = alpha, beta, skip
+    priors["alpha"], priors["beta"] = alpha, beta
     levels.view(np.float64)[:] = contents.array(f"{name}.levels", np.float64, DEPTHS, BANDS, 4).ravel()
     sound = within(levels["discount"], 0, DISCOUNTS[1]) and within(levels["strength"], *STRENGTHS)
     squares = np.concatenate([levels["discount_squares"], levels["strength_squares"]])

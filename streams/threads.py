@@ -1,11 +1,13 @@
 """Running kernels side by side. They release the GIL, so threads are enough."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import TypeVar
 
 import numpy as np
 
+from streams.interrupts import Uninterrupted
 from streams.kernels.arrays import Array
 
 MOST_WORKERS = 256
@@ -15,22 +17,38 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 
-def side_by_side(function: Callable[[Part], Result], parts: Iterable[Part]) -> list[Result]:
-    """Call `function` on each part in a thread of its own, the first in this one.
+def side_by_side(
+    function: Callable[[Part], Result], parts: Iterable[Part], workers: int = MOST_WORKERS
+) -> list[Result]:
+    """`map` on this thread and others, each of which takes the next part when it is free.
 
     Every call has ended when this returns or raises. No thread outlives it, so the process may fork.
     """
-    first, *others = parts
-    with ThreadPoolExecutor(max(len(others), 1)) as threads:
-        futures = [threads.submit(function, part) for part in others]
-        return [function(first), *(future.result() for future in futures)]
+    waiting = list(enumerate(parts))
+    results: dict[int, Result] = {}
+    errors: list[BaseException] = []
+    turns, threads = iter(waiting), []
 
+    def work() -> None:
+        try:
+            for number, part in turns:
+                results[number] = function(part)
+                if errors:
+                    break
+        except BaseException as error:
+            errors.append(error)
 
-def in_turns(function: Callable[[Part], Result], parts: Sequence[Part], workers: int) -> list[Result]:
-    """`map` on threads, which take the parts in turn."""
-    count = max(1, min(workers, len(parts)))
-    results = side_by_side(lambda first: list(map(function, parts[first::count])), range(count))
-    return [results[place % count][place // count] for place in range(len(parts))]
+    with suppress(RuntimeError):  # the system allows no more threads, so fewer do the work
+        for _ in range(1, min(workers, len(waiting))):
+            (thread := threading.Thread(target=work)).start()
+            threads.append(thread)
+    work()
+    with Uninterrupted():
+        for thread in threads:
+            thread.join()
+    if errors:
+        raise errors[0]
+    return [results[number] for number, _ in waiting]
 
 
 def clear_side_by_side(array: Array, workers: int) -> None:

@@ -12,7 +12,7 @@ from athdp.style.evidence import Style
 from athdp.style.marks import marks_of
 from athdp.style.weights import stranger_chances
 from streams.kernels.arrays import Array
-from streams.threads import in_turns
+from streams.threads import side_by_side
 
 _WORD = regex.compile(r"(\w+)")
 
@@ -34,7 +34,7 @@ def likeliest_authors(
             for guesses in zip(best.tolist(), np.take_along_axis(chances, best, 1).tolist(), strict=True)
         ]
 
-    return list(chain.from_iterable(in_turns(guess, style.portions(len(posts)), workers)))
+    return list(chain.from_iterable(side_by_side(guess, style.portions(len(posts)), workers)))
 
 
 def clues(style: Style, post: Checked, author: str | None) -> list[Clue]:

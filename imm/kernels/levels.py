@@ -14,8 +14,7 @@ from streams.kernels.jit import kernel
 DEPTHS = 16
 BANDS = 24
 
-# `skip` lets a tree read other contexts: at depth n it looks n + skip words back.
-PRIOR = record(alpha=np.float64, beta=np.float64, skip=np.int64)
+PRIOR = record(alpha=np.float64, beta=np.float64)
 # The squares are sums of squared gradients. Infinite ones mark a value as fixed.
 LEVEL = record(
     discount=np.float64, strength=np.float64, discount_squares=np.float64, strength_squares=np.float64

@@ -11,9 +11,9 @@ from imm.kernels.tree import BLOCK, LEAD
 from streams.kernels.arrays import Array, record, with_length, zeros
 from streams.kernels.index import Index, index_with_room, new_index
 
-# The trees after the main one, each as its depth and the words that it skips at each depth:
+# The trees after the main one, each as its `max_depth` and `skips_at`:
 # the contexts (-2), (-2, -3), and the contexts (-1), (-1, -3).
-SKIP_TREES = ((2, (1,)), (2, (0, 0, 1)))
+SKIP_TREES = ((2, 1), (2, 2))
 
 # The experts. The first ones are a tree's own prediction, or its restaurant's at one depth.
 WHOLE, DEEPEST = -1, 1 << 20

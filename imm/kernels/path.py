@@ -15,7 +15,7 @@ TINY = 1e-140  # the least probability of a token; two of them can be multiplied
 @kernel
 def context_word(tree: Tree, words: Array, position: int, depth: int) -> int:
     """The word that leads from depth - 1 to `depth` for the token at `position`."""
-    return int(words[position - depth - prior_at(tree, depth).skip])
+    return int(words[position - depth - (depth >= tree.skips_at)])
 
 
 @kernel

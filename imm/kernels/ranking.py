@@ -6,6 +6,7 @@ from imm.kernels.rows import dish_at, dish_count
 from imm.kernels.state import State
 from streams.kernels.arrays import Array, Record
 from streams.kernels.batch import END_WORD, FIRST_WORD
+from streams.kernels.index import combine, prefetch_key
 from streams.kernels.jit import entry, kernel, subroutine
 
 
@@ -17,6 +18,16 @@ def consider(blend: Blend, state: State, word: int, count: int, k: int) -> int:
         return count
     slot.stamp = stamp
     return offer(blend.candidates, count, k, word, mass_of(blend, state, word))
+
+
+@kernel
+def _consider_unread(blend: Blend, state: State, word: int, bound: float, count: int, k: int) -> int:
+    """Unless the word could not win even if the rows gave it all of `bound`."""
+    if blend.by_word[word].loose + bound + blend.summary[0].floor < mass_to_beat(blend.candidates, count, k):
+        return count
+    for term in blend.terms[: blend.summary[0].terms]:
+        prefetch_key(state.trees[term.tree].ranks, combine(term.node, word))
+    return consider(blend, state, word, count, k)
 
 
 @kernel
@@ -37,7 +48,7 @@ def top_words(blend: Blend, state: State, k: int) -> int:
     for number in range(summary.terms):
         blend.terms[number].rank = 0
     # Reading the rows a little further than they need spares most of a long list of loose words.
-    margin = 2.0 if summary.loose > k else 1.0
+    margin = 3.0 if summary.loose > k else 1.0
     while True:
         bound, largest, leader = 0.0, 0.0, -1
         for number in range(summary.terms):
@@ -51,12 +62,10 @@ def top_words(blend: Blend, state: State, k: int) -> int:
         tree = state.trees[term.tree]
         node = tree.nodes.cells[term.node]
         for rank in range(term.rank, min(term.rank + 1 + term.rank // 4, dish_count(node))):
-            count = consider(blend, state, dish_at(tree, node, rank).word, count, k)
+            count = _consider_unread(blend, state, dish_at(tree, node, rank).word, bound, count, k)
             term.rank += 1
     for number in range(summary.loose):
-        word = blend.loose_words[number]
-        if blend.by_word[word].loose + bound + summary.floor >= mass_to_beat(best, count, k):
-            count = consider(blend, state, word, count, k)
+        count = _consider_unread(blend, state, blend.loose_words[number], bound, count, k)
     if state.closed_size:  # ids never seen have the floor
         for word in range(END_WORD, FIRST_WORD + state.closed_size):
             if count == k:

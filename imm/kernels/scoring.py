@@ -12,7 +12,7 @@ from imm.kernels.tree import BLOCK, LEAD, START, Tree, token_positions
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD, UNKNOWN_WORD, Batch
 from streams.kernels.jit import entry, kernel, subroutine
-from streams.kernels.lexicon import Lexicon, find_word, prefetch_words
+from streams.kernels.lexicon import Lexicon, find_word
 
 
 @kernel
@@ -21,7 +21,6 @@ def lay_out(lexicon: Lexicon, batch: Batch, message: int, words: Array) -> int:
     for position in range(LEAD):
         words[position] = START
     position = LEAD
-    prefetch_words(lexicon, batch, batch.bounds[message], batch.bounds[message + 1])
     for token in range(batch.bounds[message], batch.bounds[message + 1]):
         words[position] = find_word(lexicon, batch.text, batch.tokens[token])
         position += 1

@@ -17,6 +17,7 @@ from streams.kernels.pool import Pool, new_pool, pool_with_room, pooled_record
 
 ROOT = 1
 LONGEST_ORDER = 4096
+NO_SKIP = 2 * LONGEST_ORDER
 
 # In the history, a message is LEAD markers and then its words. A context ends at a marker.
 START = -1
@@ -80,6 +81,7 @@ class Tree(NamedTuple):
     priors: Array  # see `levels`
     levels: Array
     max_depth: int
+    skips_at: int  # from this depth on, it looks one word further back
     census: Array
     errands: Array  # empty, unless the root is frozen; see `shards`
     random: Array
@@ -87,7 +89,9 @@ class Tree(NamedTuple):
     visits: Array  # scratch
 
 
-def new_tree(words: Array, priors: Array, levels: Array, max_depth: int, random: Array) -> Tree:
+def new_tree(
+    words: Array, priors: Array, levels: Array, max_depth: int, random: Array, skips_at: int = NO_SKIP
+) -> Tree:
     census = zeros(1, CENSUS)
     census[0].nodes = 1
     return Tree(
@@ -102,6 +106,7 @@ def new_tree(words: Array, priors: Array, levels: Array, max_depth: int, random:
         priors=priors,
         levels=levels,
         max_depth=max_depth,
+        skips_at=skips_at,
         census=census,
         errands=zeros(0, np.int32),
         random=random,

@@ -9,8 +9,7 @@ from imm.kernels.tree import ROOT
 
 
 def context_of(tree, position, depth):
-    skips = tree.priors["skip"]
-    return tuple(int(tree.words[position - n - skips[min(n, len(skips) - 1)]]) for n in range(1, depth + 1))
+    return tuple(int(tree.words[position - n - (n >= tree.skips_at)]) for n in range(1, depth + 1))
 
 
 def table_sizes(tree, dish):

@@ -1,4 +1,5 @@
 import math
+import threading
 
 import numpy as np
 import pytest
@@ -112,3 +113,14 @@ def test_a_bad_number_of_workers_is_refused(workers):
         InfiniteMarkovModel(workers=workers)
     with pytest.raises((TypeError, ValueError), match="workers"):
         InfiniteMarkovModel().workers = workers
+
+
+def test_where_no_thread_can_start_one_does_the_same_work(new, monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    free, limited = (new("whitespace", workers=3) for _ in range(2))
+    free.learn_many(BOOK)
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    limited.learn_many(BOOK)
+    assert saved_bytes(limited) == saved_bytes(free)
