@@ -176,6 +176,7 @@ class History:
     def resample(self, ids: Iterable[str], workers: int) -> None:
         entries = [self.ledger.entries[id] for id in ids if id in self.ledger.entries]
         self.memory.reserve(sum(entry.size for entry in entries) // 16)  # most seats are freed ones
+        self.memory.forget_query()
         with self._job(NO_BATCH, workers) as job:
             job.tasks += (_task(RESAMPLE, entry.place, entry.size) for entry in entries)
 

@@ -78,6 +78,11 @@ class Memory:
             trees = self.state.trees
             self.state = self.state._replace(trees=(*trees[:which], tree, *trees[which + 1 :]))
 
+    def forget_query(self) -> None:
+        """Before a change to the trees alone: the last query's words were rated by the old ones."""
+        if self.state.mixer:
+            self.state.mixer.bookmarks["queried"] = 0
+
     def lengthen_history(self, length: int) -> None:
         state = self.state
         words = with_length(state.trees[0].words, length)

@@ -58,7 +58,7 @@ def _copy_entries(source: Index, target: Index, filled: Array) -> None:
         slot = _home(target, old.key)
         while filled[slot // _LINE] == _LINE:
             slot = _after(target, slot + _LINE - 1)
-        new = target.slots[slot + filled[slot // _LINE]]
+        new = target.slots[slot + np.int64(filled[slot // _LINE])]
         new.key, new.value = old.key, old.value
         filled[slot // _LINE] += old.value != 0
 

@@ -134,3 +134,11 @@ def test_ctrl_c_waits_for_a_consistent_state(new, monkeypatch):
         lm.learn_many(TEA)
     assert lm.stats().messages == len(TEA)
     check_model(lm)
+
+
+def test_a_query_before_a_sweep_leaves_no_trace_after_it():
+    lm = InfiniteMarkovModel("whitespace")
+    lm.learn_many(BOOK[:300])
+    lm.predict(BOOK[301])
+    lm.resample()
+    assert lm.predict(BOOK[301]) == reloaded(lm).predict(BOOK[301])
