@@ -4,13 +4,14 @@ import argparse
 import gc
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from language_tools import CORPORA, lines_of, print_table, word_count
 
 from imm import InfiniteMarkovModel
 
-SWEPT = 2_500_000  # tokens; a sweep of a larger model would only take longer
+SMALL = 2_500_000  # tokens; a corpus up to this size is learned three times, and swept
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -29,11 +30,14 @@ def measure(adaptive: bool, workers: int, train: list[str], test: list[str]) -> 
     warm.learn_many(train[:1500])
     warm.perplexity(test[:9])
 
-    lm, words = InfiniteMarkovModel("whitespace", adaptive, workers=workers), word_count(train)
-    figures = {"learn_many": words / seconds(lambda: lm.learn_many(train))}
+    words, times = word_count(train), []
+    for _ in range(3 if words <= SMALL else 1):
+        lm = InfiniteMarkovModel("whitespace", adaptive, workers=workers)
+        times.append(seconds(partial(lm.learn_many, train)))
+    figures = {"learn_many": words / min(times)}
     figures["perplexity"] = word_count(test) / seconds(lambda: lm.perplexity(test), 5)
     figures["one pass"] = lm.perplexity(test)
-    if words <= SWEPT:
+    if words <= SMALL:
         figures["resample"] = words / seconds(lm.resample)
         figures["a sweep"] = lm.perplexity(test)
     return figures

@@ -47,14 +47,14 @@ class Branches:
                 for name in _POOLS:
                     _take_back[name](getattr(tree, name), getattr(borrower, name))
 
-    def stock(self, tree: Tree, borrower: Tree, tokens: int, errands: int) -> bool:
+    def stock(self, tree: Tree, borrower: Tree, supply: int, errands: int) -> bool:
         """Make sure of the room for the borrower's next token. False if the tree has to grow first."""
         with self._stocking:
             for name, cells in zip(_POOLS, _needs(borrower), strict=True):
                 pool = getattr(tree, name)
-                if pool_room(pool) < cells + tokens + errands * (name == "bins"):
+                if pool_room(pool) < cells + supply + errands * (name == "bins"):
                     return False
-                _stock[name](pool, getattr(borrower, name), cells, tokens)
+                _stock[name](pool, getattr(borrower, name), cells, supply)
         return True
 
 

@@ -121,10 +121,11 @@ class Crew:
         memory, tokens = self.memory, max(map(len, parts))
         tree = with_room(memory.state.trees[0], views, tokens, errands, memory.clear)
         memory.replace_tree(0, tree)
+        supply = tokens if steps == SEAT else tokens // 16  # the others mostly use what they have just freed
 
         def work(number: int) -> Array:
             positions, scores = parts[number], np.empty(tokens)
-            while len(positions) and self._branches.stock(tree, borrowers[number], tokens, errands):
+            while len(positions) and self._branches.stock(tree, borrowers[number], supply, errands):
                 done = memory.reseat_all(
                     borrowers[number], memory.state.closed_size, steps, positions, 0, None, 0, scores
                 )

@@ -19,6 +19,8 @@ def churn(view, values, rounds):
             indexes.replace(view, value % KEYS, -value, value)
     for value in values[::2]:
         indexes.remove(view, value % KEYS, value)
+        indexes.insert(view, value % KEYS, value)
+        indexes.remove(view, value % KEYS, value)
 
 
 @pytest.mark.kernels

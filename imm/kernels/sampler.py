@@ -27,7 +27,9 @@ def _owe_root(tree: Tree, word: int, change: int, depth: int, reaches_root: bool
     census = tree.census[0]
     census.root_stops += change * (depth == 0)
     census.root_passes += change * (depth != 0)
-    if reaches_root:
+    if reaches_root and census.errands and tree.errands[census.errands - 1] == -change * word:
+        census.errands -= 1  # a resampled token is back, so its customer stays where it sat
+    elif reaches_root:
         tree.errands[census.errands] = change * word
         census.errands += 1
 

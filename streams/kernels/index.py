@@ -25,7 +25,7 @@ _LINE = 8  # slots
 _NO_KEY = -1
 _FULLEST = 0.7
 _GROWTH = 1.5
-_REMOVED = 1
+_REMOVED, _RECENT_REMOVALS, _AHEAD = 1, 4, 8
 _INSERTIONS, _REMOVALS, _FIRST_REMOVED_KEY = range(3)  # in a shared view's `entries`
 
 
@@ -74,8 +74,10 @@ def shared_view(index: Index, changes: int) -> Index:
 def close_view(index: Index, view: Index) -> None:
     """Once all threads have stopped."""
     index.entries[0] += view.entries[_INSERTIONS]
-    for removal in range(view.entries[_REMOVALS]):
-        remove(index, view.entries[_FIRST_REMOVED_KEY + removal], _REMOVED)
+    keys = view.entries[_FIRST_REMOVED_KEY:][: view.entries[_REMOVALS]]
+    for number, key in enumerate(keys):
+        prefetch_key(index, keys[min(number + _AHEAD, len(keys) - 1)])
+        remove(index, key, _REMOVED)
 
 
 @kernel
@@ -155,7 +157,22 @@ def _put(index: Index, slot: int, key: int, old: int, new: int) -> bool:
 
 
 @kernel
+def _unremove(view: Index, key: int) -> bool:
+    """Cancel a recent removal of the key, whose slot can then be used again. A sweep does little else."""
+    entries, last = view.entries, _FIRST_REMOVED_KEY + view.entries[_REMOVALS] - 1
+    for at in range(last, max(last - _RECENT_REMOVALS, _FIRST_REMOVED_KEY - 1), -1):
+        if entries[at] == key:
+            entries[at] = entries[last]
+            entries[_REMOVALS] -= 1
+            return True
+    return False
+
+
+@kernel
 def insert(index: Index, key: int, value: int) -> None:
+    if _is_shared(index) and _unremove(index, key):
+        replace(index, key, _REMOVED, value)
+        return
     while not _put(index, _seek(index, _NO_KEY, _home(index, key)), key, 0, value):
         pass
     index.entries[0] += 1
