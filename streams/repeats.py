@@ -1,7 +1,7 @@
 """Keeps an edited file from doubling its messages. Those without ids are known by their checksums."""
 
 import base64
-import zlib
+import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from streams.events import Chunk, Event, Fragment
 from streams.post import Post
 
-_SIZE = 4  # bytes in a checksum
+_SIZE = 8  # bytes in a checksum; with four, a new line among a million old ones would now and then be dropped
 
 
 def _checksum(event: Event) -> bytes:
@@ -20,7 +20,7 @@ def _checksum(event: Event) -> bytes:
         text = event.text
     else:
         return b""
-    return zlib.crc32(text.encode("utf-8", "surrogatepass")).to_bytes(_SIZE)
+    return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=_SIZE).digest()
 
 
 class Repeats:

@@ -10,14 +10,16 @@ import math
 import numpy as np
 
 from athdp.kernels.marks import KIND_BITS
+from imm.kernels.lookahead import prefetch_child
 from imm.kernels.path import find_child
 from imm.kernels.restaurant import add_customer
 from imm.kernels.rows import dish_at, dish_count, find_dish
 from imm.kernels.sampler import has_room, occupy, remove_token, retrace
 from imm.kernels.tree import ROOT, Tree
 from streams.kernels.arrays import Array, record
-from streams.kernels.index import combine, prefetch_key
+from streams.kernels.index import combine, first_match, prefetch_key, value_at
 from streams.kernels.jit import entry, kernel
+from streams.kernels.machine import prefetch
 
 BANDS = 6  # of marks, by the posts that have them
 LIFT, SHARE, USED = range(3)  # the sums kept for a band
@@ -25,13 +27,22 @@ TRIAL = record(start=np.int64, stop=np.int64, own=np.int64, hidden=np.bool_)  # 
 _TRUST = 8  # in an author's own counts, against everyone's
 _BAND_OF = np.searchsorted([2, 4, 16, 64, 256], np.arange(257), side="right")
 _MOST_AUTHORS = 128  # a mark that more have used is slow to read, and tells little
-_AHEAD = 16  # positions
+_AHEAD = 8  # positions
+
+
+@kernel
+def _likely_child(tree: Tree, mark: int) -> int:
+    return value_at(tree.children, first_match(tree.children, combine(0, mark)))
 
 
 @kernel
 def _fetch_ahead(tree: Tree, words: Array, position: int, stop: int) -> None:
-    if position + _AHEAD < stop:
-        prefetch_key(tree.children, combine(0, words[position + _AHEAD - 1]))
+    """A mark's slot, then its node or chain, and then its row, each a few marks before the next is read."""
+    if position + 3 * _AHEAD < stop:
+        prefetch_key(tree.children, combine(0, words[position + 3 * _AHEAD - 1]))
+        prefetch_child(tree, _likely_child(tree, words[position + 2 * _AHEAD - 1]))
+        child = _likely_child(tree, words[position + _AHEAD - 1])
+        prefetch(tree.dishes.cells, tree.nodes.cells[max(child, 0)].row)
 
 
 @entry

@@ -28,6 +28,13 @@ def prefetch_context(tree: Tree, words: Array, position: int) -> None:
 
 
 @kernel
+def prefetch_child(tree: Tree, child: int) -> None:
+    prefetch(tree.nodes.cells, max(child, 0))
+    prefetch(tree.words, max(-child, 0) - 1)
+    prefetch(tree.depths, max(-child, 0))
+
+
+@kernel
 def look_ahead(tree: Tree, words: Array, start: int, stop: int, to_seat: bool) -> None:
     for position in range(start, stop):
         tree.visits[position - start].position = position
@@ -70,9 +77,7 @@ def _fetch_nodes(tree: Tree, words: Array, count: int) -> tuple[int, int]:
             position, key = visits[number].position, visits[number].key
             child = value_at(tree.children, first_match(tree.children, key)) * (key != 0)
             node, chain = max(child, 0), max(-child, 0)
-            prefetch(tree.nodes.cells, node)
-            prefetch(tree.words, chain - 1)
-            prefetch(tree.depths, chain)
+            prefetch_child(tree, child)
             visit = visits[len(visits) - 1 - chains]
             visit.position, visit.key, visit.cell, visit.span = position, key, chain, depth
             chains += chain > 0
