@@ -113,3 +113,15 @@ def test_queries_honour_a_forget_that_is_only_in_the_journal(tmp_path):
         checkpoint.forget(id="secret")
         checkpoint.learn(Post("tea"))
         assert {each["token"] for each in records("predict", "-m", tmp_path / "model")} == {"tea", None}
+
+
+def test_workers_and_a_device_reach_the_model(model, text, tmp_path):
+    path = tmp_path / "shared.imm"
+    for workers in 2, 3:  # unlike the other settings, it may change
+        imm("learn", text, "-m", path, "--workers", workers)
+        assert InfiniteMarkovModel.load(path).workers == workers
+    assert records("eval", "-m", model, text, "--workers", 2) == records("eval", "-m", model, text)
+    greedy = "generate", "-m", model, "the kettle", "--temperature", 0
+    assert records(*greedy, "--device", "cpu") == records(*greedy)
+    with pytest.raises(ValueError, match="abacus"):
+        imm(*greedy, "--device", "abacus")

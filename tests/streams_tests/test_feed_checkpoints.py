@@ -2,6 +2,7 @@ import errno
 import os
 import shutil
 import stat
+import zlib
 
 import pytest
 from stream_helpers import Recorder, append
@@ -228,3 +229,12 @@ def test_several_models_agree_after_a_crash_in_a_save(tmp_path, staged, texts):
         shutil.copytree(tmp_path / "before", folder, dirs_exist_ok=True)
     feed([], *(models := (Recorder(), Recorder("chars"))), checkpoint=folder)
     assert [model.texts for model in models] == [texts, texts]
+
+
+def test_a_new_line_is_not_taken_for_an_old_one_with_the_same_crc(tmp_path, path):
+    source = tmp_path / "a.txt"
+    assert zlib.crc32(b"None\nplumless") == zlib.crc32(b"None\nbuckeroo")
+    for text in "plumless\nend\n", "buckeroo\nplumless\nend\n":
+        source.write_text(text)
+        feed(read(source), model := Recorder(), checkpoint=path)
+    assert model.texts == ["plumless", "end", "buckeroo"]
