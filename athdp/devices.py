@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from athdp.blocks import cells_of
 from athdp.exchange import changes_between
 from athdp.forum import Forum
 from athdp.kernels.reading import add_topic_priors
@@ -20,6 +19,7 @@ from athdp.kernels.state import Banquet
 from athdp.memory import copy_of
 from streams import devices
 from streams.kernels.arrays import Array
+from streams.spans import ranges, slices
 
 Kind = Literal["words", "authors"]
 
@@ -34,8 +34,7 @@ class Rows(ABC):
         return devices.send(np.asarray(array, dtype), self.device)
 
     def parts(self, length: int, columns: int) -> list[slice]:
-        step = max(1, self.chunk // columns)
-        return [slice(start, start + step) for start in range(0, length, step)]
+        return slices(length, max(1, self.chunk // columns))
 
     @abstractmethod
     def counts(self, kind: Kind, numbers: Array, smoothing: float) -> Tensor:
@@ -90,7 +89,7 @@ class ResidentRows(Rows):
         banquet, status = self.forum.banquet, self.forum.status
         path = _with_ancestors(banquet, nodes)
         restaurants, menus = banquet.nodes.cells[path], banquet.menus[path]
-        dishes = banquet.dishes.cells[cells_of(menus["start"], menus["length"])]
+        dishes = banquet.dishes.cells[ranges(menus["start"], menus["length"])]
         alphas = banquet.priors["value"][restaurants["kind"]]
         shares = 1 / (restaurants["customers"] + alphas)
 

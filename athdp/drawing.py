@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from athdp.blocks import cells_of
 from athdp.devices import Rows
 from athdp.kernels.reading import describe_tokens
 from athdp.kernels.state import AUTHORS, KEPT, NEW_TOPIC, UNDRAWN, WORDS
 from streams.kernels.arrays import Array
 from streams.kernels.random import spawned
+from streams.spans import ranges
 
 
 def draw_topics(rows: Rows, posts: Array) -> Array:
@@ -23,7 +23,7 @@ def draw_topics(rows: Rows, posts: Array) -> Array:
     banquet, status = rows.forum.banquet, rows.forum.status
     posts, nodes = np.unique(posts).astype(np.int64), banquet.nodes.cells
     posts = posts[nodes["length"][posts] > 0]
-    cells = cells_of(nodes["start"][posts], nodes["length"][posts])
+    cells = ranges(nodes["start"][posts], nodes["length"][posts])
     random = np.random.default_rng(spawned(banquet.random, 1)[0])
     topics = torch.empty(len(cells), dtype=torch.int32, device=rows.device)
     for part, old, weights in topic_weights(rows, posts):

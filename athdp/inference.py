@@ -12,7 +12,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from athdp.blocks import cells_of
 from athdp.devices import Rows
 from athdp.intake import Checked
 from athdp.kernels.state import AUTHORS, POST, THREAD, WORDS
@@ -21,6 +20,7 @@ from athdp.unknown import spelling_log_probability, unknown_share
 from streams import devices
 from streams.kernels.arrays import Array
 from streams.kernels.batch import UNKNOWN_WORD, batch_of_text
+from streams.spans import ranges
 from streams.threads import side_by_side
 from streams.vocabulary import live_words, words_of
 
@@ -94,7 +94,7 @@ class Inference:
             )
             lengths = held.bounds[evidence.posts + 1] - starts
             words, owners = (
-                held.numbers[cells_of(starts, lengths)],
+                held.numbers[ranges(starts, lengths)],
                 np.repeat(np.arange(len(starts)), lengths),
             )
             total: Tensor = weights.new_zeros((), dtype=torch.float64)

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from athdp.blocks import cells_of
 from athdp.forum import Forum
 from athdp.originals import Original, texts_of
 from imm.reader import Vocabulary
 from streams.ledger import Ledger
+from streams.spans import ranges
 from streams.vocabulary import live_words
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -39,7 +39,7 @@ def learned_posts(
 ) -> list[LearnedPost]:
     banquet, places = forum.banquet, [entry.place for entry in ledger.entries.values()]
     nodes = banquet.nodes.cells[places]
-    tokens = banquet.tokens.cells[cells_of(nodes["start"], nodes["length"])]
+    tokens = banquet.tokens.cells[ranges(nodes["start"], nodes["length"])]
     # Arrays of objects let all the tokens of a word, or of a topic, share one Python object.
     names = np.empty(len(forum.lexicon.words.cells), object)
     names[live_words(forum.lexicon)] = list(vocabulary)[:-1]

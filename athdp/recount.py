@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from athdp.blocks import cells_of, lay_out
+from athdp.blocks import lay_out
 from athdp.kernels.rows import DISH
 from athdp.kernels.state import ROOT_NODE, THREAD, Banquet
 from streams.kernels.arrays import Array
 from streams.kernels.pool import new_pool
 from streams.modelfile import require
+from streams.spans import ranges
 
 
 def recount(banquet: Banquet, order: Array, live: Array, posts: Array, words: Array, seats: Array) -> Banquet:
@@ -51,7 +52,7 @@ def recount(banquet: Banquet, order: Array, live: Array, posts: Array, words: Ar
     for target, source in zip(rows, np.split(headers, [first_word, first_author]), strict=True):
         target[:] = source
 
-    dishes, cells, chained = new_pool(DISH, top), cells_of(starts, lengths), live[by_dish]
+    dishes, cells, chained = new_pool(DISH, top), ranges(starts, lengths), live[by_dish]
     dishes.cells["topic"][cells], dishes.cells["count"][cells] = dish_topics, np.concatenate(counts)
     dishes.cells["table"][cells[: len(firsts)]] = chained[firsts]
     tables["next_of_dish"][chained[:-1]] = chained[1:] * (np.diff(dish_of[by_dish]) == 0)

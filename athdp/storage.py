@@ -7,7 +7,7 @@ kernels a wrong one. Nodes and tables keep their numbers, so that learning goes 
 import numpy as np
 
 from athdp import memory
-from athdp.blocks import cells_of, lay_out
+from athdp.blocks import lay_out
 from athdp.forum import Forum
 from athdp.kernels.reading import list_free, list_nodes
 from athdp.kernels.state import (
@@ -31,6 +31,7 @@ from streams.kernels.arrays import Array
 from streams.kernels.pool import Pool, new_pool, pool_top
 from streams.ledger import Ledger
 from streams.modelfile import Contents, require
+from streams.spans import ranges
 from streams.vocabulary import export_lexicon, restore_lexicon
 
 _NODE_FIELDS, _TABLE_FIELDS = ("parent", "kind", "length"), ("parent", "restaurant", "topic")
@@ -42,7 +43,7 @@ def export_forum(forum: Forum) -> Contents:
     order = order[: list_nodes(banquet.nodes.cells, order)]
     nodes = banquet.nodes.cells[order]
     tables = np.flatnonzero(banquet.tables.cells["customers"]).astype(np.int32)
-    tokens = banquet.tokens.cells[cells_of(nodes["start"], nodes["length"])]
+    tokens = banquet.tokens.cells[ranges(nodes["start"], nodes["length"])]
     branches = order[np.isin(nodes["kind"], (SECTION, THREAD))].tolist()
     facts = {
         "names": [forum.branches.of_node[node].name for node in branches],
@@ -97,7 +98,7 @@ def restore_forum(contents: Contents, settings: Settings, ledger: Ledger, is_who
     uses[:] = own_uses
     nodes.cells["start"][posts], _, top = lay_out(lengths)
     tokens = new_pool(TOKEN, top)
-    cells = cells_of(nodes.cells["start"][posts], lengths)
+    cells = ranges(nodes.cells["start"][posts], lengths)
     tokens.cells["word"][cells], tokens.cells["table"][cells] = word, table
 
     post, offset = contents.facts["cursor"]

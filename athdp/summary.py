@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from athdp.blocks import cells_of
 from athdp.forum import Forum
 from athdp.kernels.reading import count_topics_below
 from athdp.kernels.rows import add_rows
@@ -15,6 +14,7 @@ from athdp.results import Similarity, Topic
 from imm.reader import Vocabulary
 from imm.results import UNKNOWN
 from streams.kernels.arrays import Array
+from streams.spans import ranges
 from streams.vocabulary import live_words, spellings
 
 _AUTHORS_SHOWN = 5
@@ -84,7 +84,7 @@ class Summary:
 
     def _commonest(self, rows: Array, names: Any, most: int) -> list[tuple[Any, ...]]:
         """For each slot, the names of the rows that count it most often."""
-        dishes = self._forum.banquet.dishes.cells[cells_of(rows["start"], rows["length"])]
+        dishes = self._forum.banquet.dishes.cells[ranges(rows["start"], rows["length"])]
         order = np.lexsort((-dishes["count"], dishes["topic"]))
         owners = np.repeat(np.arange(len(rows)), rows["length"])[order]
         firsts = np.searchsorted(dishes["topic"][order], np.arange(1, self._forum.status.width))

@@ -14,11 +14,11 @@ from imm.kernels.mixer import Mixer, mixer_with_room, new_verdicts, with_own_rec
 from imm.kernels.seating import RESAMPLE, SEAT, UNSEAT
 from imm.kernels.tree import LEAD, Tree
 from imm.memory import Memory, Task
-from imm.tree_storage import ranges
 from streams.kernels.arrays import Array
 from streams.kernels.batch import Batch
 from streams.kernels.jit import direct
 from streams.kernels.random import spawned
+from streams.spans import ranges
 from streams.threads import side_by_side
 
 _WORTH_THREADS = 512  # tokens

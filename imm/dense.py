@@ -15,6 +15,7 @@ from imm.reader import Reader
 from imm.resident import Tables, resident
 from streams import devices
 from streams.kernels.arrays import Array
+from streams.spans import slices
 from streams.tokenizers import Packed
 
 _SEGMENT = 64  # dishes that are read together
@@ -39,16 +40,12 @@ def in_chunks(
 ) -> Iterator[tuple[slice, torch.Tensor]]:
     """The contexts' distributions, so few at a time that their memory is bounded."""
     at_once = min(1 + 4 * _cells(device) // len(resident(reader).columns), _MOST_CONTEXTS)
-    for some in _slices(len(contexts.spans), at_once):
+    for some in slices(len(contexts.spans), at_once):
         yield some, _rows(reader, contexts._replace(spans=contexts.spans[some]), device, workers)
 
 
 def _cells(device: torch.device) -> int:
     return _HOST_CELLS if devices.is_host(device) else _DEVICE_CELLS
-
-
-def _slices(length: int, at_once: int) -> Iterator[slice]:
-    return (slice(start, start + at_once) for start in range(0, length, at_once))
 
 
 def _rows(reader: Reader, contexts: Contexts, device: torch.device, workers: int) -> torch.Tensor:
@@ -94,7 +91,7 @@ def _add_rows(
     windows, offsets = dishes[:, :3].unfold(0, size, 1), torch.arange(size, device=rows.device).int()
     base = context.long()[:, None] * rows.shape[1]
     weight, discount = weight.view(torch.float32)[:, None], discount.view(torch.float32)[:, None]
-    for some in _slices(count, _cells(rows.device) // _SEGMENT):
+    for some in slices(count, _cells(rows.device) // _SEGMENT):
         found = windows[start[some]].contiguous()
         found *= ((first[some] <= offsets) & (offsets < stop[some]))[:, None]
         words, customers, seated = found.unbind(1)
@@ -105,7 +102,7 @@ def _add_rows(
 
 def _add_votes(rows: torch.Tensor, tables: Tables, polls: torch.Tensor) -> None:
     """Add the votes that the history's latest tokens cast whatever a context says. See `votes_of`."""
-    for some in _slices(len(rows), _cells(rows.device) // RECENT):
+    for some in slices(len(rows), _cells(rows.device) // RECENT):
         plain, loud, _ = polls[some, :, None].view(torch.float32).unbind(1)
         window = RECENT - polls[some, 2]
         masses = tables.fading[window].mul_(tables.loud).mul_(loud)

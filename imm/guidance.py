@@ -17,12 +17,12 @@ from imm.kernels.tree import LEAD
 from imm.listing import prefixes_of
 from imm.reader import Reader
 from imm.results import UNKNOWN
-from imm.tree_storage import ranges
 from streams import checks
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD
 from streams.ledger import Ledger
 from streams.post import Post
+from streams.spans import ranges
 from streams.tokenizers import Packed
 
 if TYPE_CHECKING:

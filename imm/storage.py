@@ -11,11 +11,12 @@ from imm.kernels.mixer import FIRST_PAIR_INPUT, Mixer, mixer_with_room, new_mixe
 from imm.kernels.spelling import count_spellings
 from imm.kernels.state import State
 from imm.kernels.tree import CUT, LEAD, START
-from imm.tree_storage import export_tree, ranges, restore_tree, within
+from imm.tree_storage import export_tree, restore_tree, within
 from streams.kernels.arrays import Array, zeros
 from streams.kernels.batch import END_WORD, FIRST_WORD
 from streams.ledger import Ledger
 from streams.modelfile import Contents, require
+from streams.spans import ranges
 from streams.vocabulary import export_lexicon, live_words, restore_lexicon
 
 

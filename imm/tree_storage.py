@@ -14,12 +14,7 @@ from streams.kernels.arrays import Array, zeros
 from streams.kernels.index import index_with_room
 from streams.kernels.pool import new_pool
 from streams.modelfile import Contents, require
-
-
-def ranges(starts: Array, lengths: Array) -> Array:
-    """The concatenation of `range(start, start + length)`."""
-    ends = np.cumsum(lengths, dtype=np.int64)
-    return np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1] if len(ends) else 0)
+from streams.spans import ranges
 
 
 def nodes_in_order(tree: Tree) -> Array:

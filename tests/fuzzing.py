@@ -4,8 +4,11 @@ import copy
 import faulthandler
 import os
 from contextlib import contextmanager
+from random import Random
 
 import psutil
+
+from streams.modelfile import ModelFileError, read_model, write_model
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))
 _MORE_BYTES = 2**31
@@ -78,3 +81,19 @@ def mutate_bytes(data, draw, insertions):
         choices = [b"", data[stretch] * 3, draw.randbytes(1), *draw.choices(insertions, k=4)]
         data[stretch] = draw.choice(choices)
     return bytes(data)
+
+
+def mutants_that_load(model, path, mutate):
+    """Save the model again and again, each time mutated under a right checksum. Some must be refused."""
+    draw, good, refused, tries = Random(0), path.with_name("good"), 0, 25 * ROUNDS
+    model.save(good)
+    for _ in range(tries):
+        mutate(contents := read_model(good, model.kind), draw)
+        write_model(path, model.kind, contents)
+        try:
+            mutant = type(model).load(path)
+        except ModelFileError:
+            refused += 1
+        else:
+            yield mutant
+    assert 0 < refused < tries

@@ -15,8 +15,8 @@ from athdp.cli import views
 from athdp.cli.demo import demo
 from athdp.cli.report import report
 from streams import Post
-from streams.cli.cluster import Ray, latest_model, model_file, open_sharded_checkpoint
-from streams.cli.commands import Encoding, Fields, Format, Sources, add_commands, open_checkpoint, read_posts
+from streams.cli.cluster import Ray, latest_model, model_file
+from streams.cli.commands import Encoding, Fields, Format, Sources, add_commands, become_writer, read_posts
 from streams.cli.console import AsJson, Device, ModelPath, Workers, new_app, out, print_json, run
 
 _POSTS_AT_ONCE = 1024
@@ -78,11 +78,7 @@ def resample(
 ) -> None:
     """Improve the topics by going over all that was learned again, and save."""
     model_file(path, ray).stat()  # a missing model is an error here, not a new model
-    if ray is None:
-        opened = open_checkpoint(path, ATHDP, {"workers": workers}, journal=False)
-    else:
-        opened = open_sharded_checkpoint(path, ray, _sharded_class, {"workers": workers}, 60, False)
-    with opened as checkpoint:
+    with become_writer(path, ray, ATHDP, _sharded_class, {"workers": workers}) as checkpoint:
         checkpoint.models[0].resample(sweeps, device)
         checkpoint.save()
         out.print(f"The model has {checkpoint.models[0].stats().topics:,} topics.")

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import numpy as np
 
 from athdp import memory
-from athdp.blocks import cells_of
 from athdp.forum import Forum
 from athdp.kernels.reading import list_nodes
 from athdp.kernels.state import ROOT_NODE, TABLE
@@ -18,6 +17,7 @@ from streams.kernels.batch import AT_SEPARATORS, SEPARATOR, batch_of_text
 from streams.kernels.pool import new_pool, pool_top
 from streams.ledger import Ledger
 from streams.modelfile import Contents
+from streams.spans import ranges, slices
 from streams.vocabulary import spelled
 
 _POSTS_AT_ONCE = 1 << 12
@@ -61,8 +61,7 @@ def _root_tables(whole: Forum, part: Forum) -> Array:
 
 def _copy_posts(part: Forum, posts: Array, authors: list[str | None], whole: Forum) -> Array:
     new = np.empty_like(posts)
-    for start in range(0, len(posts), _POSTS_AT_ONCE):
-        some = slice(start, start + _POSTS_AT_ONCE)
+    for some in slices(len(posts), _POSTS_AT_ONCE):
         nodes, words = (
             part.banquet.nodes.cells[posts[some]],
             part.banquet.tokens.cells["word"][_cells(part, posts[some])],
@@ -99,4 +98,4 @@ def _copy_tables(part: Forum, old: Array, whole: Forum, new: Array, first: int) 
 
 
 def _cells(forum: Forum, nodes: Array) -> Array:
-    return cells_of(forum.banquet.nodes.cells["start"][nodes], forum.banquet.nodes.cells["length"][nodes])
+    return ranges(forum.banquet.nodes.cells["start"][nodes], forum.banquet.nodes.cells["length"][nodes])

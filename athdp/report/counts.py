@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from athdp.blocks import cells_of
 from athdp.model import ATHDP
 from streams import Post
 from streams.kernels.arrays import Array
+from streams.spans import ranges
 
 
 class Tally(NamedTuple):
@@ -72,5 +72,5 @@ class Counts:
         """The tokens of each topic in these posts."""
         post_of, topics, tokens = self.post_topics
         first, end = np.searchsorted(post_of, [posts, posts + 1])
-        cells = cells_of(first, end - first)
+        cells = ranges(first, end - first)
         return np.bincount(topics[cells], tokens[cells], len(self.topics))

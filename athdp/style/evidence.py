@@ -17,6 +17,7 @@ from athdp.style.weights import SUMS, Cases, Verdicts, Weights, stranger_lessons
 from streams.kernels.arrays import Array, with_length, zeros
 from streams.kernels.batch import FIRST_WORD
 from streams.kernels.jit import direct
+from streams.spans import slices
 
 _LESSONS = 20  # in a round
 _STRANGER_EVERY = 6  # lessons
@@ -75,8 +76,7 @@ class Style:
 
     def portions(self, posts: int) -> list[slice]:
         """So few posts each that their evidence stays in the cache."""
-        at_once = max(1, _CANDIDATES_AT_ONCE // len(self.roster.names))
-        return [slice(first, first + at_once) for first in range(0, posts, at_once)]
+        return slices(posts, max(1, _CANDIDATES_AT_ONCE // len(self.roster.names)))
 
     def practise(self, nodes: int) -> None:
         """After a new post. Now and then, guess the authors of some held posts, each without its own marks.

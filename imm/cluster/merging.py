@@ -7,11 +7,12 @@ from imm.cluster.rounds import read_back
 from imm.cluster.shard import Subtrees
 from imm.kernels.state import State
 from imm.kernels.tree import LEAD, NODE, ROOT, START, Tree
-from imm.tree_storage import nodes_in_order, ranges
+from imm.tree_storage import nodes_in_order
 from streams.cluster import ShardGroup
 from streams.kernels.arrays import LONGEST_ARRAY, Array, zeros
 from streams.kernels.index import SLOT
 from streams.ledger import Entry, Ledger
+from streams.spans import ranges
 from streams.vocabulary import export_lexicon
 
 

@@ -28,7 +28,6 @@ def settle(memory: Memory, report: shards.Report | None) -> None:
     if report is not None:
         memory.replace_tree(0, tree_with_room(memory.state.trees[0], 0, 0, 0, len(report.errands) + 1))
         shards.settle(memory.state.trees[0], memory.state.closed_size, [report])
-        memory.state.trees[0].levels.view(np.float64)[:] = report.levels.view(np.float64)  # to the last bit
 
 
 def export_root(tree: Tree) -> dict[str, Array]:

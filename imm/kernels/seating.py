@@ -53,15 +53,4 @@ def reseat(
     return len(positions)
 
 
-@entry
-def reseat_all(
-    tree: Tree,
-    closed_size: int,
-    steps: int,
-    positions: Array,
-    done: int,
-    mixer: Mixer | None,
-    which: int,
-    scores: Array,
-) -> int:
-    return reseat(tree, closed_size, steps, positions, done, mixer, which, scores)
+reseat_all = entry(reseat)  # the same, for Python to call

@@ -35,7 +35,16 @@ if TYPE_CHECKING:
     from streams.durable.checkpoint import Checkpoint
     from streams.learner import Tally
 
-__all__ = ["Encoding", "Fields", "Format", "Sources", "add_commands", "open_checkpoint", "read_posts"]
+__all__ = [
+    "Encoding",
+    "Fields",
+    "Format",
+    "Sources",
+    "add_commands",
+    "become_writer",
+    "open_checkpoint",
+    "read_posts",
+]
 
 Every = Annotated[float, typer.Option("--every", metavar="SECONDS", min=0, help="Time between saves.")]
 MaxMemory = Annotated[
@@ -75,13 +84,6 @@ def add_commands(
     """
     default: Any = default_path or ...
 
-    def become_writer(
-        path: Path, ray: str | None, settings: dict[str, Any], every: float = 60.0, journal: bool = False
-    ) -> "Checkpoint":
-        if ray is None:
-            return open_checkpoint(model_file(path, ray), model_class, settings, every, journal)
-        return open_sharded_checkpoint(path, ray, sharded, settings, every, journal)
-
     def learn(
         sources: Sources,
         path: ModelPath = default,
@@ -108,7 +110,7 @@ def add_commands(
         limit = None if max_memory is None else size_in_bytes(max_memory)
         reader = open_sources(sources, format, fields, encoding, follow, skip_bad)
         settings = {**options(**chosen), "shards": shards}
-        opened = become_writer(path, ray, settings, every, not reader.replayable)
+        opened = become_writer(path, ray, model_class, sharded, settings, every, not reader.replayable)
         if limit is None and ray is not None:
             limit = default_limit() * opened.models[0].settings["shards"]
         signals = Signals()
@@ -136,7 +138,9 @@ def add_commands(
         """Unlearn a message or an author, and save. This also reaches a model that is being written."""
         if (id is None) == (author is None):
             raise ValueError("forget takes exactly one of --id and --author")
-        count = _forget(model_file(path, ray), lambda: become_writer(path, ray, {}), id, author)
+        count = _forget(
+            model_file(path, ray), lambda: become_writer(path, ray, model_class, sharded, {}), id, author
+        )
         if as_json:
             print_json({"forgotten": count})
         else:
@@ -170,6 +174,21 @@ def with_options(command: Callable[..., None], options: Callable[..., Any]) -> C
     return command
 
 
+def become_writer(
+    path: Path,
+    ray: str | None,
+    model_class: Any,
+    sharded: ShardedClass,
+    settings: dict[str, Any],
+    every: float = 60.0,
+    journal: bool = False,
+) -> "Checkpoint":
+    """Of an ordinary model, or with a `ray` address, of a sharded one."""
+    if ray is None:
+        return open_checkpoint(model_file(path, ray), model_class, settings, every, journal)
+    return open_sharded_checkpoint(path, ray, sharded, settings, every, journal)
+
+
 def open_checkpoint(
     path: Path, model_class: Any, settings: dict[str, Any], every: float = 60.0, journal: bool = True
 ) -> "Checkpoint":
@@ -190,13 +209,13 @@ def open_checkpoint(
     return Checkpoint([path], load_or_make, every=every, journal=journal)
 
 
-def _forget(path: Path, become_writer: Callable[[], "Checkpoint"], id: str | None, author: str | None) -> int:
+def _forget(path: Path, open_writer: Callable[[], "Checkpoint"], id: str | None, author: str | None) -> int:
     from streams.durable import requests
 
     while True:
         if not requests.is_being_written(path.resolve()):
             os.stat(path)  # a missing model is an error here, not a new model
-            with become_writer() as checkpoint:
+            with open_writer() as checkpoint:
                 return checkpoint.forget(id, author)
         if (count := requests.ask(path.resolve(), id, author)) is not None:
             return count

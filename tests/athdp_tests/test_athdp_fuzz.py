@@ -9,12 +9,12 @@ import pytest
 import torch  # noqa: F401  (before the cap on memory, which its libraries exceed)
 from athdp_books import check_counts
 from contracts import reloaded, saved_bytes
-from fuzzing import ROUNDS, capped, mutate_json
+from fuzzing import ROUNDS, capped, mutants_that_load, mutate_json
 
 from athdp import ATHDP
 from athdp.intake import checked
 from streams import ModelFileError, Post
-from streams.modelfile import damage_reported, read_model, write_model
+from streams.modelfile import damage_reported
 
 pytestmark = pytest.mark.kernels
 
@@ -96,21 +96,11 @@ def assert_sound(model):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_file_that_is_wrong_under_a_right_checksum_is_refused_or_sound(tmp_path, kind):
-    draw, good, path, refused = Random(0), tmp_path / "good", tmp_path / "model", 0
     model = ATHDP(concentration=3, revisits=1, **KINDS[kind])
     model.learn_many(message_for(model, post) for post in POSTS)
     model.forget(model.posts()[-1].id)
-    model.save(good)
-    for _ in range(25 * ROUNDS):
-        mutate(contents := read_model(good, ATHDP.kind), draw)
-        write_model(path, ATHDP.kind, contents)
-        try:
-            model = ATHDP.load(path)
-        except ModelFileError:
-            refused += 1
-        else:
-            assert_sound(model)
-    assert 0 < refused < 25 * ROUNDS
+    for mutant in mutants_that_load(model, tmp_path / "model", mutate):
+        assert_sound(mutant)
 
 
 def test_a_shard_that_is_wrong_is_refused_or_harmless():

@@ -11,11 +11,10 @@ from random import Random
 import numpy as np
 import pytest
 import torch  # noqa: F401  (before the cap on memory, which its libraries exceed)
-from fuzzing import ODD_JSON, ROUNDS, capped, mutate_json
+from fuzzing import ODD_JSON, ROUNDS, capped, mutants_that_load, mutate_json
 
 from imm import END, UNKNOWN, InfiniteMarkovModel
-from streams import ModelFileError, Post
-from streams.modelfile import read_model, write_model
+from streams import Post
 
 pytestmark = pytest.mark.kernels
 
@@ -127,26 +126,19 @@ def mutate_array(array, draw):
     return array
 
 
+def mutate(contents, draw):
+    for _ in range(draw.choice([1, 1, 2])):
+        if draw.random() < 0.3:
+            mutate_json(contents.facts, draw)
+        else:
+            name = draw.choice(sorted(contents.arrays))
+            contents.arrays[name] = mutate_array(contents.arrays[name], draw)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_file_that_is_wrong_under_a_right_checksum_is_refused_or_harmless(tmp_path, kind):
-    draw, good, path, refused = Random(0), tmp_path / "good", tmp_path / "model", 0
-    learned(kind).save(good)
-    for _ in range(25 * ROUNDS):
-        contents = read_model(good, InfiniteMarkovModel.kind)
-        for _ in range(draw.choice([1, 1, 2])):
-            if draw.random() < 0.3:
-                mutate_json(contents.facts, draw)
-            else:
-                name = draw.choice(sorted(contents.arrays))
-                contents.arrays[name] = mutate_array(contents.arrays[name], draw)
-        write_model(path, InfiniteMarkovModel.kind, contents)
-        try:
-            lm = InfiniteMarkovModel.load(path)
-        except ModelFileError:
-            refused += 1
-        else:
-            assert_usable(lm, path)
-    assert 0 < refused < 25 * ROUNDS
+    for lm in mutants_that_load(learned(kind), tmp_path / "model", mutate):
+        assert_usable(lm, tmp_path / "model")
 
 
 def calls(lm):
