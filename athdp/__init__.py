@@ -1,7 +1,7 @@
 """The Author Tree-structured Hierarchical Dirichlet Process: a forum's topics, updated with each post."""
 
-from athdp.listing import LearnedPost
 from athdp.model import ATHDP
+from athdp.queries.posts import LearnedPost
 from athdp.results import Attribution, Clue, Similarity, Stats, Topic
 from athdp.simulation import Simulation
 from imm import UNKNOWN

@@ -6,33 +6,33 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from athdp.forum import Forum
-from athdp.intake import Checked, all_checked, checked, checked_batches, section_path
-from athdp.kernels.state import SECTION
-from athdp.learning import Learning, round_from
-from athdp.listing import LearnedPost, learned_posts
-from athdp.originals import checked_originals
+from athdp.forum.checked_post import Checked, all_checked, checked, checked_batches, section_path
+from athdp.forum.forum import Forum
+from athdp.kernels.banquet.state import SECTION
+from athdp.learning.posts import Learning, round_from
+from athdp.learning.sweeps import sweep_some
+from athdp.queries.originals import checked_originals
+from athdp.queries.posts import LearnedPost, learned_posts
+from athdp.queries.topics import Summary
 from athdp.results import Attribution, Clue, Similarity, Stats, Topic
 from athdp.settings import PRIOR_NAMES, Settings
-from athdp.storage import export_forum, restore_forum
+from athdp.storage.forum import export_forum, restore_forum
 from athdp.style.evidence import Style
 from athdp.style.questions import clues, likeliest_authors
-from athdp.summary import Summary
-from athdp.sweeps import sweep_some
-from imm.reader import Vocabulary
+from imm.queries.predictor import Vocabulary
 from streams import Post, checks
-from streams.interrupts import Uninterrupted
-from streams.model import StreamModel
-from streams.modelfile import Contents, require
-from streams.perplexity import perplexity
-from streams.tokenizers import Message, make_tokenizer
-from streams.vocabulary import live_words, spellings
+from streams.base.model import StreamModel
+from streams.base.perplexity import perplexity
+from streams.runtime.interrupts import Uninterrupted
+from streams.storage.modelfile import Contents, require
+from streams.text.tokenizers import Message, make_tokenizer
+from streams.text.vocabulary import live_words, spellings
 
 if TYPE_CHECKING:
     import torch
 
-    from athdp.devices import Rows
-    from athdp.inference import Inference
+    from athdp.dense.counts import Rows
+    from athdp.dense.inference import Inference
 
 
 class ATHDP(StreamModel):
@@ -258,7 +258,7 @@ class ATHDP(StreamModel):
             share = self._forum.authors.stranger_share() if share is None else share
             if rule == "style":
                 return likeliest_authors(self._style('rule="style"'), queries, k, share, self.workers)
-            from athdp.attribution import attribute
+            from athdp.dense.attribution import attribute
 
             return attribute(self._inference(queries, device), k, rule, share)
 
@@ -268,12 +268,12 @@ class ATHDP(StreamModel):
         return self._forum.style
 
     def _inference(self, posts: list[Checked], device: Any) -> "Inference":
-        from athdp.inference import Inference
+        from athdp.dense.inference import Inference
 
         return Inference(self._rows_on(_torch_device(device)), posts, self.workers)
 
     def _rows_on(self, device: "torch.device") -> "Rows":
-        from athdp.devices import rows_on
+        from athdp.dense.counts import rows_on
 
         if device not in self._rows:
             self._rows[device] = rows_on(self._forum, device)
@@ -333,6 +333,6 @@ def perplexity_of(log_probability: float, tokens: int) -> float:
 
 
 def _torch_device(device: Any) -> "torch.device":
-    from streams.devices import torch_device  # importing torch takes seconds
+    from streams.runtime.devices import torch_device  # importing torch takes seconds
 
     return torch_device(device)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from streams import checks
 from streams.kernels.arrays import LONGEST_ARRAY
-from streams.threads import MOST_WORKERS
+from streams.runtime.threads import MOST_WORKERS
 
 SMALLEST_PRIOR, LARGEST_PRIOR = 1e-6, 1e6
 MOST_REVISITS = 1000

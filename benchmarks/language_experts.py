@@ -6,12 +6,12 @@ import numpy as np
 from language_tools import byte_files, cpu_time, lines_of, print_table, word_count
 
 from imm import InfiniteMarkovModel
-from imm.kernels.gate import mixed_probability, train_gate, weigh_experts
-from imm.kernels.lanes import WIDTH
-from imm.kernels.matches import consult_matches, prefetch_match, prefetch_matched
-from imm.kernels.mixer import MATCH_EXPERT, RECENT, RECENT_EXPERT, SKIP_TREES, TREE_EXPERTS
-from imm.kernels.recent import consult_recent
-from streams.kernels.jit import entry
+from imm.kernels.experts.gate import mixed_probability, train_gate, weigh_experts
+from imm.kernels.experts.layout import MATCH_EXPERT, RECENT, RECENT_EXPERT, SKIP_TREES, TREE_EXPERTS
+from imm.kernels.experts.longest_match import consult_matches, prefetch_match, prefetch_matched
+from imm.kernels.experts.recency_cache import consult_recent
+from streams.kernels.jit.decorators import entry
+from streams.kernels.jit.simd import WIDTH
 
 VOTES, MATCH, GATE = range(3)
 GROUPS = {

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from imm import InfiniteMarkovModel
-from streams import devices
+from streams.runtime import devices
 
 NEW_TOKENS = 16
 SAMPLING = {"temperature": 0.8, "top_k": 50, "top_p": 0.9, "min_tokens": NEW_TOKENS, "seed": 0}

@@ -1,6 +1,6 @@
 """The sharded language model beside the plain one: quality, memory and traffic. Prints the tables of Ray.
 
-    python tests/local_ray.py python benchmarks/scaling_ray.py DATA
+    python tests/support/local_ray.py python benchmarks/scaling_ray.py DATA
 
 Each row is measured in a new process, so that its memory is its own.
 """
@@ -19,7 +19,7 @@ from language_tools import CORPORA, lines_of, print_table
 
 from imm import InfiniteMarkovModel
 from imm.cluster import ShardedLanguageModel
-from imm.shards import shards_of
+from imm.parallel.round import shards_of
 from streams.cluster import connect
 
 WARM_UP = 300  # lines; then the kernels are loaded, and what a process holds counts as fixed

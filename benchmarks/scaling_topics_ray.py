@@ -1,6 +1,6 @@
 """The sharded ATHDP beside the ordinary one on commits-large: quality, memory and traffic.
 
-python tests/local_ray.py python benchmarks/scaling_topics_ray.py DATA
+python tests/support/local_ray.py python benchmarks/scaling_topics_ray.py DATA
 """
 
 import argparse

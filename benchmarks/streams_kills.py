@@ -16,7 +16,7 @@ import numpy as np
 from streams_text import IMM, messages
 
 from imm import InfiniteMarkovModel
-from streams.modelfile import read_model
+from streams.storage.modelfile import read_model
 
 
 def rotate(log):

@@ -11,8 +11,8 @@ import torch
 from imm.model import InfiniteMarkovModel
 from imm.results import END
 from streams import checks
-from streams.extras import extra
 from streams.kernels.arrays import Array
+from streams.runtime.extras import extra
 
 with extra("llm"):
     from transformers import DynamicCache, LogitsProcessor

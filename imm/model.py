@@ -8,29 +8,29 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from imm.arpa import arpa_text
-from imm.completion import complete
-from imm.context import Context
-from imm.cursor import Cursor
-from imm.generation import Generation, Limits
-from imm.guidance import Guidance, Guide, Leaning, Origin, origin_of
-from imm.history import History
-from imm.intake import Label, batches, label_of
 from imm.kernels.state import State
-from imm.memory import Memory
-from imm.reader import Reader, Vocabulary
+from imm.learning.batches import Label, batches, label_of
+from imm.learning.memory import Memory
+from imm.learning.messages import History
+from imm.learning.writer import Writer
+from imm.queries.completion import complete
+from imm.queries.context import Context
+from imm.queries.cursor import Cursor
+from imm.queries.generation import Generation, Limits
+from imm.queries.guidance import Guidance, Guide, Leaning, Origin, origin_of
+from imm.queries.predictor import Reader, Vocabulary
 from imm.results import Completion, Explanation, Phrase, Prediction, Stats
 from imm.settings import Settings
-from imm.storage import export_state, restore_state
-from imm.writer import Writer
+from imm.storage.arpa import arpa_text
+from imm.storage.state import export_state, restore_state
 from streams import checks
+from streams.base.model import StreamModel
+from streams.base.perplexity import perplexity
+from streams.events import Post
 from streams.kernels.arrays import bytes_held
 from streams.kernels.lexicon import word_count
-from streams.model import StreamModel
-from streams.modelfile import Contents, replace_file
-from streams.perplexity import perplexity
-from streams.post import Post
-from streams.tokenizers import Message, Packed, make_tokenizer
+from streams.storage.modelfile import Contents, replace_file
+from streams.text.tokenizers import Message, Packed, make_tokenizer
 
 if TYPE_CHECKING:
     import torch
@@ -181,7 +181,7 @@ class InfiniteMarkovModel(StreamModel):
         packed, k = self._tokenizer.pack(context, "context"), checks.integer("k", k)
         with self._lock:
             if origin and (known := origin_of(**origin)):
-                from imm.guided_queries import predict
+                from imm.dense.guided import predict
 
                 return predict(self._guidance, known, packed, k)
             return self._reader.predict(*self._reader.words(packed), k)
@@ -198,8 +198,8 @@ class InfiniteMarkovModel(StreamModel):
         self, contexts: Iterable[Message], device: Any = None, **origin: Unpack[Origin]
     ) -> "torch.Tensor":
         """Next-token probabilities: a row for each context, and a column for each of `vocabulary`."""
-        from imm.dense import distribution
-        from streams.devices import torch_device
+        from imm.dense.distribution import distribution
+        from streams.runtime.devices import torch_device
 
         packed = [
             self._tokenizer.pack(context, "contexts") for context in checks.plural("contexts", contexts)
@@ -282,8 +282,8 @@ class InfiniteMarkovModel(StreamModel):
         ]
         if device is None:
             return [generation.whole(self._lock) for generation in generations]
-        from imm.dense_generation import generate_together
-        from streams.devices import torch_device
+        from imm.dense.sample import generate_together
+        from streams.runtime.devices import torch_device
 
         return generate_together(generations, torch_device(device), self._lock, self.workers)
 
@@ -324,7 +324,7 @@ class InfiniteMarkovModel(StreamModel):
     ) -> Generation:
         if author is section is thread is None or not (origin := origin_of(author, section, thread)):
             return Generation(self._reader, *arguments, **limits)
-        from imm.guided_queries import GuidedGeneration
+        from imm.dense.guided import GuidedGeneration
 
         with self._lock:
             return GuidedGeneration(self._guidance, origin, *arguments, **limits)

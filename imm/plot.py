@@ -8,8 +8,8 @@ import numpy as np
 
 from imm.curves import Curve, trace
 from imm.model import InfiniteMarkovModel
-from streams.extras import extra
-from streams.modelfile import replace_file
+from streams.runtime.extras import extra
+from streams.storage.modelfile import replace_file
 
 with extra("report"):
     from matplotlib.axes import Axes

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from imm.kernels.levels import BANDS, DEPTHS, DISCOUNTS, LEVEL, PRIOR, STRENGTHS
-from imm.kernels.mixer import SKIP_TREES, new_mixer
-from imm.kernels.spelling import new_spelling
+from imm.kernels.experts.layout import SKIP_TREES, new_mixer
 from imm.kernels.state import State
-from imm.kernels.tree import BLOCK, LONGEST_ORDER, NO_SKIP, Tree, new_tree
+from imm.kernels.tree.hyperparameters import BANDS, DEPTHS, DISCOUNTS, LEVEL, PRIOR, STRENGTHS
+from imm.kernels.tree.layout import BLOCK, LONGEST_ORDER, NO_SKIP, Tree, new_tree
+from imm.kernels.tree.new_words import new_spelling
 from streams import checks
 from streams.kernels.arrays import LONGEST_ARRAY, Array, zeros
 from streams.kernels.batch import FIRST_WORD
 from streams.kernels.lexicon import new_lexicon
 from streams.kernels.random import random_state
-from streams.threads import MOST_WORKERS
-from streams.tokenizers import Tokenizer
+from streams.runtime.threads import MOST_WORKERS
+from streams.text.tokenizers import Tokenizer
 
 # Mean stop probabilities by depth. In one pass a context is stored only if its first token goes that deep,
 # so a prior hardly stops at its first depths. Small alphabets need more of those for as much context.

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import regex
 
-from imm.cursor import Cursor
 from imm.model import InfiniteMarkovModel
+from imm.queries.cursor import Cursor
 from imm.results import END, Token
 from streams import checks
 

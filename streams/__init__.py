@@ -3,16 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from streams.events import BadRecord, DeleteAuthor, Fragment, SourceError
-from streams.modelfile import ModelFileError
-from streams.post import Delete, Post
+from streams.events import BadRecord, Delete, DeleteAuthor, Fragment, Post, SourceError
+from streams.storage.modelfile import ModelFileError
 
 if TYPE_CHECKING:
     from streams.durable.checkpoint import Checkpoint
     from streams.durable.files import WriterActive
-    from streams.feeding import feed
-    from streams.memory import MemoryLimitReached
-    from streams.reader import read
+    from streams.feeding.feed import feed
+    from streams.feeding.memory_limit import MemoryLimitReached
+    from streams.reading import read
 
 __all__ = [
     "BadRecord",
@@ -32,10 +31,10 @@ __all__ = [
 # Imported on first use, so that a command that only answers a query starts sooner.
 _MODULES = {
     "Checkpoint": "durable.checkpoint",
-    "MemoryLimitReached": "memory",
+    "MemoryLimitReached": "feeding.memory_limit",
     "WriterActive": "durable.files",
-    "feed": "feeding",
-    "read": "reader",
+    "feed": "feeding.feed",
+    "read": "reading",
 }
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Any, TypeVar
 from uuid import UUID
 
-from streams.post import Post
+from streams.events import Post
 
 Item = TypeVar("Item")
 

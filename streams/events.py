@@ -1,9 +1,27 @@
-"""What travels from a source to the models, besides posts and deletes."""
+"""What travels from a source to the models."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from streams.post import Delete, Post
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    """A message, and what is known about it. `section` is a path such as "a/b/c"."""
+
+    text: str
+    id: str | int | None = None
+    author: str | None = None
+    section: str = ""
+    thread: str | None = None
+    time: datetime | float | str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Delete:
+    """A request to forget the message with this id."""
+
+    id: str | int
 
 
 @dataclass(frozen=True, slots=True)

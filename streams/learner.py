@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from streams import checks, words
-from streams.events import DeleteAuthor, Event, Fragment
-from streams.post import Delete, Post
+from streams import checks
+from streams.events import Delete, DeleteAuthor, Event, Fragment, Post
+from streams.text import words
 
 DELETES_REMEMBERED = 250_000
 _DIGEST_BYTES = 8

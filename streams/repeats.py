@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from streams.events import Chunk, Event, Fragment
-from streams.post import Post
+from streams.events import Chunk, Event, Fragment, Post
 
 _SIZE = 8  # bytes in a checksum; with four, a new line among a million old ones would now and then be dropped
 

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("contracts")
+pytest.register_assert_rewrite("support.contracts")
 
 settings.register_profile(
     "seeded",
@@ -28,7 +28,7 @@ def sent(monkeypatch):
     """Make the CPU a device with memory of its own. The list gets the bytes of each array sent there."""
     import torch
 
-    from streams import devices
+    from streams.runtime import devices
 
     def send(array, device):
         sizes.append(array.nbytes)

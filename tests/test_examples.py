@@ -18,11 +18,11 @@ from pathlib import Path
 from textwrap import dedent
 
 import pytest
-from example_files import learned, posts, write_files_for
+from support.example_files import learned, posts, write_files_for
 
 import athdp.cli
 import imm.cli
-from streams import reader
+from streams import reading as reader
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -8,7 +8,7 @@ from saved_models.make import FOLDER, answers
 from athdp import ATHDP
 from imm import InfiniteMarkovModel
 from streams import Post, feed
-from streams.modelfile import FORMAT_VERSION
+from streams.storage.modelfile import FORMAT_VERSION
 
 RECORDS = sorted(FOLDER.glob("format*/*.json"))
 

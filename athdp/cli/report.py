@@ -7,10 +7,10 @@ import typer
 
 from athdp import ATHDP
 from athdp.report.report import TITLE, Report
-from imm.outputs import check_is_not_model
 from streams.cli.console import ModelPath, err, out, print_json, printable
+from streams.cli.outputs import check_is_not_model
 from streams.cli.sources import Encoding, Fields, Format, read_posts
-from streams.modelfile import replace_file
+from streams.storage.modelfile import replace_file
 
 
 def report(

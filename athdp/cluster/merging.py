@@ -4,21 +4,21 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from athdp import memory
-from athdp.forum import Forum
-from athdp.kernels.reading import list_nodes
-from athdp.kernels.state import ROOT_NODE, TABLE
-from athdp.kernels.topics import settle_topics
-from athdp.recount import recount
+from athdp.forum import memory
+from athdp.forum.forum import Forum
+from athdp.kernels.banquet.state import ROOT_NODE, TABLE
+from athdp.kernels.banquet.topics import settle_topics
+from athdp.kernels.queries import list_nodes
 from athdp.settings import Settings
-from athdp.storage import restore_forum
+from athdp.storage.forum import restore_forum
+from athdp.storage.recount import recount
+from streams.base.ledger import Ledger
 from streams.kernels.arrays import Array
 from streams.kernels.batch import AT_SEPARATORS, SEPARATOR, batch_of_text
 from streams.kernels.pool import new_pool, pool_top
-from streams.ledger import Ledger
-from streams.modelfile import Contents
-from streams.spans import ranges, slices
-from streams.vocabulary import spelled
+from streams.runtime.spans import ranges, slices
+from streams.storage.modelfile import Contents
+from streams.text.vocabulary import spelled
 
 _POSTS_AT_ONCE = 1 << 12
 

@@ -11,17 +11,17 @@ import numpy as np
 
 from athdp.cluster.merging import merged
 from athdp.cluster.shard import TopicShard
-from athdp.intake import Checked, all_checked, checked, checked_batches, section_path
-from athdp.learning import round_from
+from athdp.forum.checked_post import Checked, all_checked, checked, checked_batches, section_path
+from athdp.learning.posts import round_from
+from athdp.learning.sweeps import LONGEST_ROUND
 from athdp.model import ATHDP, perplexity_of
 from athdp.results import Attribution, Similarity, Stats, Topic
 from athdp.settings import Settings
-from athdp.sweeps import LONGEST_ROUND
 from streams import checks
+from streams.base.ledger import Entry, Ledger
 from streams.cluster import ShardedModel
-from streams.ledger import Entry, Ledger
-from streams.modelfile import Contents, require
-from streams.tokenizers import Message, make_tokenizer, to_utf8
+from streams.storage.modelfile import Contents, require
+from streams.text.tokenizers import Message, make_tokenizer, to_utf8
 
 if TYPE_CHECKING:
     import torch

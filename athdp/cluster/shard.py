@@ -8,19 +8,19 @@ from typing import Self
 
 import numpy as np
 
-from athdp.cluster.news import News, Snapshot, hear
+from athdp.cluster.named_deltas import News, Snapshot, hear
 from athdp.cluster.storage import export_totals, restore_totals
-from athdp.intake import Checked
+from athdp.forum.checked_post import Checked
+from athdp.learning.sweeps import LARGEST_TABLE
 from athdp.model import ATHDP
 from athdp.results import Attribution, Topic
 from athdp.settings import Settings
-from athdp.storage import restore_forum
-from athdp.sweeps import LARGEST_TABLE
+from athdp.storage.forum import restore_forum
 from streams.cluster.group import MOST_SHARDS
 from streams.kernels.arrays import Array
 from streams.kernels.random import spawned
-from streams.modelfile import Contents, require
-from streams.tokenizers import restore_tokenizer
+from streams.storage.modelfile import Contents, require
+from streams.text.tokenizers import restore_tokenizer
 
 
 class TopicShard(ATHDP):

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from athdp.cluster.news import Changes, News, Snapshot, hear
-from athdp.exchange import TopicNews
-from athdp.forum import Forum
-from athdp.kernels.differences import CHANGE
+from athdp.cluster.named_deltas import Changes, News, Snapshot, hear
+from athdp.forum.forum import Forum
+from athdp.kernels.shards.differences import CHANGE
+from athdp.parallel.deltas import TopicNews
 from athdp.settings import Settings
-from imm.tree_storage import within
+from imm.storage.tree import within
 from streams.kernels.arrays import LONGEST_ARRAY, Array
-from streams.modelfile import Contents, require
-from streams.tokenizers import from_utf8, to_utf8
+from streams.storage.modelfile import Contents, require
+from streams.text.tokenizers import from_utf8, to_utf8
 
 _KINDS = News._fields[:3]
 

@@ -9,7 +9,7 @@ import numpy as np
 from athdp.model import ATHDP
 from streams import Post
 from streams.kernels.arrays import Array
-from streams.spans import ranges
+from streams.runtime.spans import ranges
 
 
 class Tally(NamedTuple):

@@ -18,7 +18,7 @@ from athdp.report.spreadsheet import csv_file
 from athdp.report.tables import make_tables
 from athdp.report.trends import first_recent_period
 from streams import Post, checks
-from streams.modelfile import replace_file
+from streams.storage.modelfile import replace_file
 
 TITLE = "Forum topics"
 

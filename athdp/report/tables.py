@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from athdp.listing import LearnedPost
+from athdp.queries.posts import LearnedPost
 from athdp.report.counts import Counts, numbered, ranked
 from athdp.report.examples import examples_of_topics, posts_of_names
 from athdp.report.periods import Periods

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from athdp.kernels.habits import BANDS, TRIAL, sum_evidence
-from athdp.kernels.marks import KINDS
-from athdp.names import Authors
+from athdp.forum.names import Authors
+from athdp.kernels.style.habits import BANDS, TRIAL, sum_evidence
+from athdp.kernels.style.marks import KINDS
 from athdp.style.habits import Habits
 from athdp.style.weights import SUMS, Cases, Verdicts, Weights, stranger_lessons
 from streams.kernels.arrays import Array, with_length, zeros
 from streams.kernels.batch import FIRST_WORD
-from streams.kernels.jit import direct
-from streams.spans import slices
+from streams.kernels.jit.decorators import direct
+from streams.runtime.spans import slices
 
 _LESSONS = 20  # in a round
 _STRANGER_EVERY = 6  # lessons

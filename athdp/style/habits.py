@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from athdp.kernels.habits import seat_marks, unseat_marks
-from imm.kernels.levels import DEPTHS, LEVEL, PRIOR
-from imm.kernels.tree import new_tree, tree_with_room
+from athdp.kernels.style.habits import seat_marks, unseat_marks
+from imm.kernels.tree.hyperparameters import DEPTHS, LEVEL, PRIOR
+from imm.kernels.tree.layout import new_tree, tree_with_room
 from streams.kernels.arrays import Array, bytes_held, with_length, zeros
-from streams.kernels.jit import direct
+from streams.kernels.jit.decorators import direct
 from streams.kernels.pool import allocate, new_pool, pool_with_room, pooled_record, release, size_class_for
 from streams.kernels.random import random_state
 

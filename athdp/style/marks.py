@@ -4,10 +4,10 @@ from zlib import crc32
 
 import numpy as np
 
-from athdp.kernels.marks import ANCESTOR, KIND_BITS, MARKS_A_BYTE, SECTION, THREAD, list_marks
-from athdp.names import Place
+from athdp.forum.names import Place
+from athdp.kernels.style.marks import ANCESTOR, KIND_BITS, MARKS_A_BYTE, SECTION, THREAD, list_marks
 from streams.kernels.arrays import Array
-from streams.tokenizers import to_utf8
+from streams.text.tokenizers import to_utf8
 
 
 def marks_of(text: bytes, place: Place) -> Array:

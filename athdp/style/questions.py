@@ -6,13 +6,13 @@ from itertools import chain
 import numpy as np
 import regex
 
-from athdp.intake import Checked
+from athdp.forum.checked_post import Checked
 from athdp.results import Attribution, Clue
 from athdp.style.evidence import Style
 from athdp.style.marks import marks_of
 from athdp.style.weights import stranger_chances
 from streams.kernels.arrays import Array
-from streams.threads import side_by_side
+from streams.runtime.threads import side_by_side
 
 _WORD = regex.compile(r"(\w+)")
 

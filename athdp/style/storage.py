@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from athdp.kernels.marks import KIND_BITS, KINDS
+from athdp.kernels.style.marks import KIND_BITS, KINDS
 from athdp.style.evidence import Style
 from athdp.style.weights import HEAVIEST
-from imm.tree_storage import within
+from imm.storage.tree import within
+from streams.base.ledger import Ledger
 from streams.kernels.arrays import Array
-from streams.ledger import Ledger
-from streams.modelfile import Contents, require
+from streams.storage.modelfile import Contents, require
 
 
 def export_style(style: Style) -> dict[str, Array]:

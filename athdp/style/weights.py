@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from athdp.kernels.habits import BANDS, LIFT
-from athdp.kernels.marks import KINDS
-from athdp.kernels.newton import add_outer_products, solve
+from athdp.kernels.style.habits import BANDS, LIFT
+from athdp.kernels.style.marks import KINDS
+from athdp.kernels.style.newton import add_outer_products, solve
 from streams.kernels.arrays import Array
 
 SUMS = 3 * KINDS * BANDS

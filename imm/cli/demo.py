@@ -12,9 +12,9 @@ from rich.text import Text
 from imm.cli.display import bar, by_order, order_legend, ranking, shown
 from imm.model import InfiniteMarkovModel
 from imm.sample_text import python_reference
-from streams import words
 from streams.cli.console import out, printable
 from streams.cli.sources import Encoding, Format, read_posts
+from streams.text import words
 
 _STEPS = 7
 _MOST_HELD_OUT = 300

@@ -14,12 +14,12 @@ from rich.text import Text
 
 from imm.cli.display import ranking, shown
 from imm.model import InfiniteMarkovModel
-from imm.outputs import check_is_not_model
 from imm.results import END
 from streams.cli.cluster import Ray, latest_model
 from streams.cli.console import AsJson, Device, ModelPath, Workers, out, print_json, printable
+from streams.cli.outputs import check_is_not_model
 from streams.cli.sources import Encoding, Fields, Format, Sources, read_posts
-from streams.post import Post
+from streams.events import Post
 
 Beginning = Annotated[
     str,

@@ -9,7 +9,7 @@ from imm.model import InfiniteMarkovModel
 from streams.cli.commands import Every, MaxMemory, Name, open_checkpoint, size_in_bytes, with_options
 from streams.cli.console import AsJson, ModelPath, out, print_json, printable
 from streams.cli.sources import Encoding, Fields, Format, open_sources
-from streams.extras import extra
+from streams.runtime.extras import extra
 
 Followed = Annotated[
     list[str] | None,
@@ -43,7 +43,7 @@ def serve_command(options: Callable[..., dict[str, Any]]) -> Callable[..., None]
         """Answer over HTTP while learning, with a playground and OpenAI's completions."""
         with extra("serve"):
             from imm.server.live import LiveModel
-            from imm.server.running import listen, run, url_of
+            from imm.server.process import listen, run, url_of
         from streams.durable.resume import apply_settings
 
         settings = {key: value for key, value in options(**chosen).items() if value is not None}

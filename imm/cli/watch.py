@@ -8,7 +8,7 @@ from rich.text import Text
 
 from streams.cli.console import AsJson, err, out, print_json, printable
 from streams.cli.sources import Encoding, Fields, Follow, Format, open_sources
-from streams.post import Post
+from streams.events import Post
 
 if TYPE_CHECKING:
     from imm.watch import Verdict

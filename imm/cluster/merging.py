@@ -6,14 +6,14 @@ from imm.cluster.root import export_root
 from imm.cluster.rounds import read_back
 from imm.cluster.shard import Subtrees
 from imm.kernels.state import State
-from imm.kernels.tree import LEAD, NODE, ROOT, START, Tree
-from imm.tree_storage import nodes_in_order
+from imm.kernels.tree.layout import LEAD, NODE, ROOT, START, Tree
+from imm.storage.tree import nodes_in_order
+from streams.base.ledger import Entry, Ledger
 from streams.cluster import ShardGroup
 from streams.kernels.arrays import LONGEST_ARRAY, Array, zeros
 from streams.kernels.index import SLOT
-from streams.ledger import Entry, Ledger
-from streams.spans import ranges
-from streams.vocabulary import export_lexicon
+from streams.runtime.spans import ranges
+from streams.text.vocabulary import export_lexicon
 
 
 def merged(group: ShardGroup, state: State, ledger: Ledger) -> tuple[dict[str, Array], list[int]]:

@@ -13,25 +13,25 @@ from imm.cluster.merging import merged
 from imm.cluster.reader import ShardedReader
 from imm.cluster.rounds import Rounds, read_back
 from imm.cluster.shard import LanguageShard, Size
-from imm.generation import Generation, Limits
-from imm.intake import Label, batches, label_of
-from imm.kernels.spelling import count_spellings
-from imm.kernels.tree import LEAD
-from imm.memory import Memory, word_limit
+from imm.kernels.tree.layout import LEAD
+from imm.kernels.tree.new_words import count_spellings
+from imm.learning.batches import Label, batches, label_of
+from imm.learning.memory import Memory, word_limit
 from imm.model import InfiniteMarkovModel
+from imm.queries.generation import Generation, Limits
 from imm.results import Prediction, Stats
 from imm.settings import Settings
-from imm.tree_storage import within
+from imm.storage.tree import within
 from streams import checks
+from streams.base.ledger import Entry
+from streams.base.perplexity import perplexity
 from streams.cluster import ShardedModel
 from streams.kernels.arrays import bytes_held
 from streams.kernels.batch import END_WORD, Batch
 from streams.kernels.lexicon import word_count
-from streams.ledger import Entry
-from streams.modelfile import Contents, require
-from streams.perplexity import perplexity
-from streams.tokenizers import Message, Packed, make_tokenizer
-from streams.vocabulary import export_lexicon, live_words, restore_lexicon, words_of
+from streams.storage.modelfile import Contents, require
+from streams.text.tokenizers import Message, Packed, make_tokenizer
+from streams.text.vocabulary import export_lexicon, live_words, restore_lexicon, words_of
 
 _BATCH_A_SHARD = 1 << 18  # bytes or ids; the lock is free between batches
 

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from imm import shards
-from imm.kernels.scoring import score
+from imm.kernels.query.score import score
 from imm.kernels.state import State
-from imm.kernels.tree import LEAD, LONGEST_ORDER, START
-from imm.memory import Memory
-from imm.reader import Reader
+from imm.kernels.tree.layout import LEAD, LONGEST_ORDER, START
+from imm.learning.memory import Memory
+from imm.parallel import round as shards
+from imm.queries.predictor import Reader
 from streams.cluster import ShardGroup
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD, Batch
-from streams.tokenizers import Tokenizer
-from streams.vocabulary import words_of
+from streams.text.tokenizers import Tokenizer
+from streams.text.vocabulary import words_of
 
 
 class ShardedReader(Reader):

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from imm import shards
 from imm.cluster import root
-from imm.kernels.learning import PLACE, SIZE, WIPE
-from imm.kernels.tree import LEAD, ROOT
-from imm.memory import Memory, write_tasks
+from imm.kernels.learn.tasks import PLACE, SIZE, WIPE
+from imm.kernels.tree.layout import LEAD, ROOT
+from imm.learning.memory import Memory, write_tasks
+from imm.parallel import round as shards
+from streams.base.ledger import Entry
 from streams.cluster import ShardGroup
 from streams.kernels.arrays import LONGEST_ARRAY, Array
 from streams.kernels.batch import Batch
-from streams.ledger import Entry
 
 _ROUND_A_SHARD = 1 << 14  # tokens, at most: each round costs every shard a message
 _TOKENS_AT_ONCE = 1 << 20

@@ -8,24 +8,24 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from imm import shards
 from imm.cluster import root
 from imm.cluster.snippets import OPENING, Snippets, check_snippets
-from imm.kernels.blend import Blend, new_blend
-from imm.kernels.drawing import continue_words
-from imm.kernels.ranking import predict
-from imm.kernels.scoring import probabilities_at
-from imm.kernels.seating import SEAT, UNSEAT
-from imm.kernels.tree import Tree
-from imm.memory import Memory
+from imm.kernels.learn.block import SEAT, UNSEAT
+from imm.kernels.query.distribution import Blend, new_blend
+from imm.kernels.query.sample import continue_words
+from imm.kernels.query.score import probabilities_at
+from imm.kernels.query.top_k import predict
+from imm.kernels.tree.layout import Tree
+from imm.learning.memory import Memory
+from imm.parallel import round as shards
 from imm.settings import Settings
-from imm.tree_storage import export_tree, restore_tree
+from imm.storage.tree import export_tree, restore_tree
 from streams.kernels.arrays import Array, bytes_held, with_length, zeros
 from streams.kernels.batch import FIRST_WORD
 from streams.kernels.lexicon import MOST_WORDS
 from streams.kernels.random import random_state, spawned
-from streams.modelfile import Contents, require
-from streams.tokenizers import make_tokenizer
+from streams.storage.modelfile import Contents, require
+from streams.text.tokenizers import make_tokenizer
 
 
 class Size(NamedTuple):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imm.kernels.mixer import Mixer, new_verdicts, table, with_own_recall
-from imm.kernels.tree import BLOCK, Tree, with_own_scratch
+from imm.kernels.experts.layout import Mixer, new_verdicts, table, with_own_recall
+from imm.kernels.tree.layout import BLOCK, Tree, with_own_scratch
 from streams.kernels.arrays import Array, zeros
 from streams.kernels.lexicon import Lexicon
 

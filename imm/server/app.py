@@ -6,9 +6,9 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from imm.server.api import add_endpoints
-from imm.server.completions import add_openai_endpoints
 from imm.server.guard import Guard
 from imm.server.live import LiveModel
+from imm.server.openai.endpoints import add_openai_endpoints
 from imm.server.pages import add_pages
 from imm.server.replies import refusal
 from imm.server.routing import JsonRoute

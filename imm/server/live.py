@@ -10,11 +10,11 @@ from fastapi import HTTPException
 
 from imm.model import InfiniteMarkovModel
 from imm.server.curve import Curve
-from imm.server.lanes import Lane
-from imm.server.spelling import Spelling
+from imm.server.executors import Lane
+from imm.server.token_text import Spelling
 from streams import Checkpoint, Post, feed
-from streams.memory import check_memory, default_limit
-from streams.sources.context import log
+from streams.feeding.memory_limit import check_memory, default_limit
+from streams.runtime.log import log
 
 Answer = TypeVar("Answer")
 _PORTION = 1024  # characters that a source teaches at a time; queries get their turn in between

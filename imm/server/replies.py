@@ -7,7 +7,7 @@ from typing import Any
 from fastapi.responses import Response, StreamingResponse
 from pydantic_core import PydanticSerializationError, to_json
 
-from imm.server.lanes import Lane
+from imm.server.executors import Lane
 
 JSON = "application/json"
 EVENTS = "text/event-stream"

@@ -101,9 +101,9 @@ def add_commands(
         **chosen: Any,
     ) -> None:
         """Learn from files or live sources. An existing model goes on where it left off."""
-        from streams.feeding import feed
-        from streams.memory import default_limit
-        from streams.signals import Signals
+        from streams.feeding.feed import feed
+        from streams.feeding.memory_limit import default_limit
+        from streams.runtime.signals import Signals
 
         if shards is not None and ray is None:
             raise ValueError("--shards needs --ray ADDRESS")

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streams.cli.console import err, printable
-from streams.post import Post
+from streams.events import Post
 
 if TYPE_CHECKING:
-    from streams.reader import Reader
+    from streams.reading import Reader
 
 TOKEN_VARIABLE = "STREAMGRAM_TOKEN"
 _PANEL = "Reading"
@@ -75,8 +75,9 @@ def open_sources(
 ) -> "Reader":
     """One reader for all that a command was given. Its warnings go to standard error."""
     from streams.formats.choice import Reading
-    from streams.reader import Reader
-    from streams.sources.context import Context, log
+    from streams.reading import Reader
+    from streams.runtime.log import log
+    from streams.sources.context import Context
     from streams.sources.network import URL, host_of
 
     log.addHandler(_WARNINGS)

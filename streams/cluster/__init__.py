@@ -1,6 +1,6 @@
 """Models whose state is spread over the actors of a Ray cluster."""
 
-from streams.extras import extra
+from streams.runtime.extras import extra
 
 with extra("ray"):
     from streams.cluster.checkpoint import ShardedCheckpoint

@@ -17,7 +17,7 @@ from ray.exceptions import RayError, RayTaskError
 
 from streams.cluster.connection import ClusterError, check_connected
 from streams.cluster.host import Blank, Host, Shard, Worker
-from streams.sources.context import log
+from streams.runtime.log import log
 
 Arguments: TypeAlias = tuple[Any, ...]
 # A tuple of arguments for each shard in order, or for some shards by number.

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import psutil
 
-from streams.modelfile import Contents, damage_reported, read_model, require, write_model
+from streams.storage.modelfile import Contents, damage_reported, read_model, require, write_model
 
 
 class Shard(Protocol):

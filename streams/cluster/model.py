@@ -15,15 +15,15 @@ from typing import Any, ClassVar, NoReturn, Self
 import ray
 
 from streams import checks
+from streams.base.model import StreamModel
 from streams.cluster.connection import check_connected
 from streams.cluster.group import GENERATION, MOST_SHARDS, ShardGroup
 from streams.cluster.host import Shard
 from streams.durable import files, journal
 from streams.durable.progress import NOTE, catch_up
-from streams.interrupts import Uninterrupted
-from streams.model import StreamModel
-from streams.modelfile import damage_reported, read_model, require, write_model
-from streams.tokenizers import restore_tokenizer
+from streams.runtime.interrupts import Uninterrupted
+from streams.storage.modelfile import damage_reported, read_model, require, write_model
+from streams.text.tokenizers import restore_tokenizer
 
 DRIVER = "driver"
 

@@ -15,10 +15,9 @@ from streams.durable.journal import Journal, entries
 from streams.durable.progress import NOTE, REPLAYED, Progress, as_saved, catch_up
 from streams.durable.resume import resume
 from streams.durable.snapshot import start_saving
-from streams.events import Chunk, DeleteAuthor
+from streams.events import Chunk, Delete, DeleteAuthor, Post
 from streams.learner import Learner
-from streams.post import Delete, Post
-from streams.sources.context import log
+from streams.runtime.log import log
 
 Place: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 SCOPE_MARK = "#"  # between a source's name and an id from it

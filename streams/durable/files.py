@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from streams.modelfile import sync_folder
+from streams.storage.modelfile import sync_folder
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

@@ -14,9 +14,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from streams.durable.files import all_beside, beside
-from streams.events import Chunk, DeleteAuthor, Fragment
-from streams.modelfile import damage_reported, require
-from streams.post import Delete, Post
+from streams.events import Chunk, Delete, DeleteAuthor, Fragment, Post
+from streams.storage.modelfile import damage_reported, require
 
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Post, Delete, DeleteAuthor, Fragment)}
 _VALUES = {

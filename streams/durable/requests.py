@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from streams.durable.files import WriterActive, beside, lock
-from streams.modelfile import replace_file
+from streams.storage.modelfile import replace_file
 
 _POLL_SECONDS = 0.05
 

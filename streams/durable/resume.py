@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from streams.durable.progress import NOTE, as_saved, next_entry
-from streams.modelfile import damage_reported, read_model
+from streams.storage.modelfile import damage_reported, read_model
 
 
 def resume(model: Any, path: Path) -> None:

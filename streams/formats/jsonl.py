@@ -3,10 +3,9 @@
 import json
 from typing import Any
 
-from streams.events import Event
+from streams.events import Event, Post
 from streams.formats.base import Format
 from streams.formats.mapping import Mapper
-from streams.post import Post
 
 _decode = json.JSONDecoder().decode
 _ONE_A_LINE = "JSON Lines has one object a line; `jq -c '.[]'` makes that of an array"

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from streams.events import Post
 from streams.formats.base import Format, cut
 from streams.formats.values import html_text
-from streams.post import Post
 
 ENVELOPE = re.compile(r"From \S[^\n]{0,300}\d:\d\d[^\n]{0,30}\d{4}")
 _BEFORE_ENVELOPE = re.compile(rf"\n(?={ENVELOPE.pattern})")

@@ -6,11 +6,10 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from streams.events import DeleteAuthor, Event
+from streams.events import Delete, DeleteAuthor, Event, Post
 from streams.formats import values
 from streams.formats.lookup import Getter, Lookup, Record
 from streams.formats.presets import Preset, preset_for
-from streams.post import Delete, Post
 
 FIELDS = ("text", "id", "author", "section", "thread", "time")
 _SHAPES_REMEMBERED = 256

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from streams.events import Fragment
+from streams.events import Fragment, Post
 from streams.formats.base import Format, cut
-from streams.post import Post
 
 _BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
 _LAST_GAP = re.compile(r".*[\s。、！？]", re.DOTALL)

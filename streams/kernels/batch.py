@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streams.kernels.arrays import Array, record
-from streams.kernels.jit import entry, kernel
+from streams.kernels.jit.decorators import entry, kernel
 
 UNKNOWN_WORD = 0
 END_WORD = 1

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streams.kernels.arrays import Array, record, zeros
-from streams.kernels.jit import entry, kernel
-from streams.kernels.machine import first_pair, prefetch, swap_long
+from streams.kernels.jit.decorators import entry, kernel
+from streams.kernels.jit.intrinsics import first_pair, prefetch, swap_long
 
 SLOT = record(key=np.int32, value=np.int32)
 _LINE = 8  # slots

@@ -18,8 +18,8 @@ from streams.kernels.index import (
     remove,
     value_at,
 )
-from streams.kernels.jit import entry, kernel, subroutine
-from streams.kernels.machine import eight_bytes, prefetch
+from streams.kernels.jit.decorators import entry, kernel, subroutine
+from streams.kernels.jit.intrinsics import eight_bytes, prefetch
 from streams.kernels.pool import (
     Pool,
     allocate,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from streams.kernels.arrays import LONGEST_ARRAY, Array, record, with_length, zeros
-from streams.kernels.jit import entry, kernel
+from streams.kernels.jit.decorators import entry, kernel
 
 _TOP = 32  # in `Pool.free`, after the size classes: the first cell that was never handed out
 _END = 33  # and the end of a branch's stretch of such cells

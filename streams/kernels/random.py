@@ -5,7 +5,7 @@ import os
 import numpy as np
 
 from streams.kernels.arrays import Array, zeros
-from streams.kernels.jit import kernel
+from streams.kernels.jit.decorators import kernel
 
 
 def random_state(seed: int | None) -> Array:

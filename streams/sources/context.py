@@ -1,6 +1,5 @@
 """What every source is given."""
 
-import logging
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -9,8 +8,8 @@ from typing import Any
 
 from streams.events import BadRecord
 from streams.formats.choice import Reading
+from streams.runtime.log import log
 
-log = logging.getLogger("streams")
 _ALWAYS_REPORTED = 10
 
 

@@ -7,10 +7,9 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from streams.events import Chunk, SourceError
+from streams.events import Chunk, Post, SourceError
 from streams.formats import values
 from streams.formats.base import Format, cut
-from streams.post import Post
 from streams.sources.context import Context
 from streams.sources.files import source_name
 from streams.sources.records import BLOCK, Records, decoded

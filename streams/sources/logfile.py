@@ -8,8 +8,9 @@ from pathlib import Path
 
 from streams.events import Chunk, Part, SourceError
 from streams.formats.choice import uncompressed
+from streams.runtime.log import log
 from streams.sources import blocks, paths
-from streams.sources.context import Context, log
+from streams.sources.context import Context
 from streams.sources.records import Mark, Records, decoded
 
 _SETTLING_SECONDS = 0.1  # for an editor to fill a file that it has just emptied

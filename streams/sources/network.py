@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from streams.events import Chunk, Event, Fragment, SourceError
-from streams.extras import extra
 from streams.formats.base import TOO_LONG
 from streams.formats.jsonl import JsonLines, load_json
 from streams.formats.mapping import Mapper
 from streams.formats.presets import presets
 from streams.formats.text import Lines
-from streams.sources.context import Context, log
+from streams.runtime.extras import extra
+from streams.runtime.log import log
+from streams.sources.context import Context
 
 if TYPE_CHECKING:
     from streams.sources.transports import Message

@@ -5,10 +5,9 @@ from collections.abc import AsyncIterable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from streams.events import Chunk, Event, Fragment
+from streams.events import Chunk, Event, Fragment, Post
 from streams.formats.jsonl import JsonLines
 from streams.formats.presets import presets
-from streams.post import Post
 from streams.sources.context import Context
 
 _BATCH = 1024

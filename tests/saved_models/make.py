@@ -11,7 +11,7 @@ from pathlib import Path
 from athdp import ATHDP
 from imm import InfiniteMarkovModel
 from streams import Delete, Post, feed
-from streams.modelfile import FORMAT_VERSION
+from streams.storage.modelfile import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent
 THREADS = {

@@ -1,0 +1,139 @@
+"""The exchange between forums that number their words, authors and sections each in its own way.
+
+A shard counts the others' tokens as well as its own: in its words, its authors, and the menus of sections.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from athdp.forum.checked_post import section_path
+from athdp.forum.forum import Forum
+from athdp.forum.memory import copy_of
+from athdp.forum.names import Place
+from athdp.kernels.banquet.state import ROOT_NODE, SECTION
+from athdp.kernels.shards.differences import add_uses
+from athdp.parallel.deltas import TopicNews, changes_between, topic_news, with_changes, with_topic_news
+from streams.kernels.arrays import Array
+from streams.kernels.batch import AT_SEPARATORS, SEPARATOR, batch_of_text
+from streams.kernels.lexicon import Lexicon
+from streams.kernels.pool import pool_top
+from streams.text.vocabulary import spelled
+
+
+class Changes(NamedTuple):
+    names: list[Any]
+    cells: Array  # of `CHANGE`, whose rows are places in `names`
+
+    def totals(self) -> Array:
+        return np.bincount(self.cells["row"], self.cells["count"], len(self.names)).astype(np.int64)
+
+    def for_rows(self, numbers: Array) -> Array:
+        cells = copy_of(self.cells)
+        cells["row"] = numbers[cells["row"]]
+        return cells
+
+
+class News(NamedTuple):
+    words: Changes
+    authors: Changes
+    sections: Changes
+    posts: dict[str | None, int]  # gained or lost, by author
+    topics: TopicNews
+
+
+class Snapshot:
+    """A forum's shared counts and their names. Until `news`, no number may be freed and then used again."""
+
+    def __init__(self, forum: Forum) -> None:
+        banquet, (words, letters, index) = forum.banquet, forum.lexicon
+        self._cells, self._menus, self._words, self._authors, self._topic_tokens = map(
+            copy_of,
+            (banquet.dishes.cells, banquet.menus, banquet.words, banquet.authors, banquet.topic_tokens),
+        )
+        self._lexicon = Lexicon(
+            words._replace(cells=copy_of(words.cells)), letters._replace(cells=copy_of(letters.cells)), index
+        )
+        self._names, self._paths = _author_names(forum), _section_paths(forum)
+        self._posts = dict(forum.authors.posts)
+
+    def news(self, forum: Forum) -> News:
+        """How the forum differs from the snapshot."""
+
+        def changes(old_rows: Array, rows: Array, names_of: Callable[[Array], list[Any]]) -> Changes:
+            cells = changes_between(self._cells, old_rows, forum.banquet.dishes.cells, rows)
+            numbers, cells["row"] = np.unique(cells["row"], return_inverse=True)
+            return Changes(names_of(numbers), cells)
+
+        def spellings(words: Array) -> list[bytes]:
+            gone = iter(_spellings(self._lexicon, words[forum.lexicon.words.cells["length"][words] == 0]))
+            return [name or next(gone) for name in _spellings(forum.lexicon, words)]
+
+        banquet, names = forum.banquet, self._names | _author_names(forum)
+        paths = self._paths | _section_paths(forum)
+        nodes = np.array(sorted(paths))
+        posts = Counter(forum.authors.posts)
+        posts.subtract(self._posts)
+        old_menus = self._menus[nodes[nodes < len(self._menus)]]
+        return News(
+            changes(self._words, banquet.words, spellings),
+            changes(self._authors, banquet.authors, lambda rows: [names[row] for row in rows.tolist()]),
+            changes(
+                old_menus, banquet.menus[nodes], lambda rows: [paths[node] for node in nodes[rows].tolist()]
+            ),
+            {name: count for name, count in posts.items() if count},
+            topic_news(self._topic_tokens, banquet),
+        )
+
+
+def hear(forum: Forum, news: list[News]) -> None:
+    """Count what other shards have done. Names come and go with their counts."""
+    forum.banquet = with_topic_news(forum.banquet, [part.topics for part in news])
+    for words, authors, sections, posts, _ in news:
+        batch = batch_of_text([AT_SEPARATORS + SEPARATOR.join(words.names)])
+        places = [Place(section_path(path)) for path in sections.names]
+        depths = [len(place.section) for place in places]
+        forum.make_room(batch, max(depths, default=0), sum(depths), len(posts))
+
+        numbers = np.empty(len(batch.tokens), np.int32)
+        add_uses(forum.lexicon, batch, words.totals(), numbers)
+        forum.banquet = with_changes(forum.banquet, forum.banquet.words, words.for_rows(numbers))
+        _hear_of_authors(forum, authors, posts)
+        _hear_of_sections(forum, sections, np.array(list(map(forum.node_at, places)), np.int32))
+    forum.set_priors()
+
+
+def _hear_of_authors(forum: Forum, changes: Changes, posts: dict[str | None, int]) -> None:
+    for name, count in posts.items():
+        if count > 0:
+            forum.authors.add_post(name, count)
+    numbers = np.array([forum.authors.numbers[name] for name in changes.names], np.int32)
+    forum.banquet = with_changes(forum.banquet, forum.banquet.authors, changes.for_rows(numbers))
+    for name, count in posts.items():
+        if count < 0:
+            forum.authors.drop_post(name, -count)
+
+
+def _hear_of_sections(forum: Forum, changes: Changes, nodes: Array) -> None:
+    forum.banquet = with_changes(forum.banquet, forum.banquet.menus, changes.for_rows(nodes))
+    cells = forum.banquet.nodes.cells
+    cells["customers"][nodes] += changes.totals()
+    for node in nodes[cells["customers"][nodes] == 0].tolist():
+        if node in forum.branches.of_node and not cells[node].first_child:
+            forum.prune(node)
+
+
+def _spellings(lexicon: Lexicon, words: Array) -> list[bytes]:
+    return spelled(lexicon, words, SEPARATOR).split(SEPARATOR)[: len(words)]
+
+
+def _author_names(forum: Forum) -> dict[int, str | None]:
+    return {number: name for name, number in forum.authors.numbers.items()}
+
+
+def _section_paths(forum: Forum) -> dict[int, str]:
+    kinds = forum.banquet.nodes.cells["kind"][: pool_top(forum.banquet.nodes)]
+    nodes = filter(forum.branches.of_node.__contains__, np.flatnonzero(kinds == SECTION).tolist())
+    return {node: forum.branches.path(node) for node in (ROOT_NODE, *nodes)}

@@ -1,0 +1,1 @@
+"""Batched arithmetic over all topics. All that needs torch is here."""

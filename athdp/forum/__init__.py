@@ -1,0 +1,1 @@
+"""Owning a model's state: its arrays, and the names behind their numbers."""

@@ -1,0 +1,70 @@
+"""Checking posts and splitting their text, before the model is touched."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from athdp.forum.names import Place
+from athdp.forum.times import seconds_of
+from athdp.kernels.banquet.state import DEEPEST_SECTION
+from streams import Post, checks
+from streams.kernels.batch import AT_SPACES, SEPARATOR
+from streams.text.tokenizers import Message, Tokenizer, text_of, to_utf8
+
+LONGEST_NAME = 10_000  # characters of an author, a thread or a whole section path
+LONGEST_STYLE = 1 << 13  # bytes
+_POSTS_A_BATCH = 1 << 14
+
+
+class Checked(NamedTuple):
+    packed: bytes
+    id: str | None
+    author: str | None
+    place: Place
+    text: bytes  # the end of it as written, for its style
+    time: float = math.nan
+
+
+def checked(tokenizer: Tokenizer, post: Message, argument: str = "post") -> Checked:
+    packed = tokenizer.pack(post, argument)
+    if tokenizer.size:  # ids are spelled in decimal, so that V counts the ones in use
+        packed = AT_SPACES + " ".join(map(str, packed.tolist())).encode()
+    text = (to_utf8(text_of(post)) or packed[1:].replace(SEPARATOR, b" "))[-LONGEST_STYLE:]
+    if not isinstance(post, Post):
+        return Checked(packed, None, None, Place(()), text)
+    place = Place(section_path(post.section), _name("thread", post.thread))
+    time = seconds_of(post.time)
+    return Checked(packed, checks.label("id", post.id), _name("author", post.author), place, text, time)
+
+
+def all_checked(tokenizer: Tokenizer, posts: Iterable[Message]) -> Iterator[Checked]:
+    return (checked(tokenizer, post, "each of posts") for post in checks.plural("posts", posts))
+
+
+def checked_batches(
+    tokenizer: Tokenizer, posts: Iterable[Message], shards: int = 1
+) -> Iterator[list[Checked]]:
+    """A list is one batch. An iterator, which may have no end, is cut into many."""
+    stream, size = (
+        all_checked(tokenizer, posts),
+        None if isinstance(posts, Collection) else shards * _POSTS_A_BATCH,
+    )
+    return iter(lambda: list(islice(stream, size)), [])
+
+
+def section_path(section: Any, argument: str = "section") -> tuple[str, ...]:
+    """The names in "a/b/c", or in a list of them."""
+    if isinstance(section, list | tuple):
+        section = "/".join(_name(argument, name) or "" for name in section[: DEEPEST_SECTION + 1])
+    path = tuple(filter(None, (_name(argument, section) or "").split("/")))
+    if len(path) > DEEPEST_SECTION:
+        raise ValueError(f"{argument} is more than {DEEPEST_SECTION} levels deep")
+    return path
+
+
+def _name(argument: str, value: Any) -> str | None:
+    name = checks.label(argument, value)
+    if name and len(name) > LONGEST_NAME:
+        raise ValueError(f"{argument} is longer than {LONGEST_NAME:,} characters")
+    return name

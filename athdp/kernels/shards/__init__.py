@@ -1,0 +1,1 @@
+"""Dividing one banquet among threads, and putting it together again."""

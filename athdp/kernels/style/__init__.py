@@ -1,0 +1,1 @@
+"""Counting who writes how, for attribution."""

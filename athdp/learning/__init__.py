@@ -1,0 +1,1 @@
+"""Putting posts in, taking them out, and Gibbs sweeps."""

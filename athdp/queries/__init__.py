@@ -1,0 +1,1 @@
+"""Reading back the topics and posts that a model holds."""

@@ -1,0 +1,1 @@
+"""A topic model in a model file."""

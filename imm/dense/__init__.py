@@ -1,0 +1,1 @@
+"""Whole distributions over the vocabulary. All that needs torch is here."""

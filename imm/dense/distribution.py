@@ -1,0 +1,110 @@
+"""Whole distributions in torch. Kernels list each context's rows and weights; torch adds them up.
+
+Nothing here waits for the device, or reads a result back.
+"""
+
+from collections.abc import Iterator
+
+import torch
+
+from imm.dense.device_cache import Tables, resident
+from imm.dense.host_rows import contexts_of
+from imm.kernels.experts.layout import RECENT
+from imm.kernels.experts.recency_cache import NEAR
+from imm.kernels.query.batch_rows import Contexts
+from imm.queries.predictor import Reader
+from streams.kernels.arrays import Array
+from streams.runtime import devices
+from streams.runtime.spans import slices
+from streams.text.tokenizers import Packed
+
+_SEGMENT = 64  # dishes that are read together
+_MOST_CONTEXTS = 4096  # bounds the memory of the lists
+_HOST_CELLS, _DEVICE_CELLS = 1 << 19, 1 << 23  # of one operation: to stay in cache, or to fill a GPU
+
+
+def distribution(
+    reader: Reader, contexts: list[Packed], device: torch.device, workers: int = 1
+) -> torch.Tensor:
+    laid_out, width = contexts_of(reader, contexts), len(resident(reader).columns)
+    if 0 < len(contexts) <= _MOST_CONTEXTS:
+        return _rows(reader, laid_out, device, workers)
+    rows = torch.empty(len(contexts), width, dtype=torch.float32, device=device)
+    for some, chunk in in_chunks(reader, laid_out, device, workers):
+        rows[some] = chunk
+    return rows
+
+
+def in_chunks(
+    reader: Reader, contexts: Contexts, device: torch.device, workers: int = 1
+) -> Iterator[tuple[slice, torch.Tensor]]:
+    """The contexts' distributions, so few at a time that their memory is bounded."""
+    at_once = min(1 + 4 * _cells(device) // len(resident(reader).columns), _MOST_CONTEXTS)
+    for some in slices(len(contexts.spans), at_once):
+        yield some, _rows(reader, contexts._replace(spans=contexts.spans[some]), device, workers)
+
+
+def _cells(device: torch.device) -> int:
+    return _HOST_CELLS if devices.is_host(device) else _DEVICE_CELLS
+
+
+def _rows(reader: Reader, contexts: Contexts, device: torch.device, workers: int) -> torch.Tensor:
+    memory, home = reader.memory, resident(reader)
+    listing = home.lister.listing(memory, contexts, workers)
+    dishes = home.dishes(memory, device)
+    tables = home.tables(memory, dishes)
+    # A transfer waits for the work before it, so they all come first.
+    arrays = listing.shares, listing.polls, listing.loose, *listing.rows
+    shares, polls, loose, *terms = (devices.send(array, device) for array in arrays)
+
+    # Unlike a matrix product, this keeps its precision under autocast and TF32.
+    roots = torch.arange(shares.shape[1], device=device).repeat(len(shares), 1)
+    rows = torch.nn.functional.embedding_bag(roots, tables.roots, mode="sum", per_sample_weights=shares)
+    context, word, mass = loose.unbind(1)
+    places = context.long() * rows.shape[1] + tables.column_of[word]
+    rows.view(-1).index_add_(0, places, mass.view(torch.float32))
+    for cells, sent, listed in zip(dishes, terms, listing.rows, strict=True):
+        _add_rows(rows, tables, cells, sent, int(_segments(listed).sum()))
+    if memory.state.mixer:
+        _add_votes(rows, tables, polls)
+    return rows
+
+
+def _segments(terms: Array | torch.Tensor) -> Array | torch.Tensor:
+    return (terms[:, 2] + _SEGMENT - 1) // _SEGMENT
+
+
+def _add_rows(
+    rows: torch.Tensor, tables: Tables, dishes: torch.Tensor, terms: torch.Tensor, count: int
+) -> None:
+    """Add weight * (c_w - d t_w) for each ROW. The rows are cut into `count` segments of equal length."""
+    if not count:
+        return
+    segments = torch.as_tensor(_segments(terms)).long()
+    owners = torch.repeat_interleave(segments, output_size=count)
+    context, cell, length, weight, discount = terms[owners].unbind(1)
+    skipped = _SEGMENT * (torch.arange(count, device=rows.device) - (segments.cumsum(0) - segments)[owners])
+    # A segment near the end of the array starts early. Cells of other rows count for nothing.
+    size = min(_SEGMENT, len(dishes))
+    start = (cell + skipped).clamp(max=len(dishes) - size)
+    first, stop = (cell + skipped - start).int()[:, None], (cell + length - start).int()[:, None]
+    windows, offsets = dishes[:, :3].unfold(0, size, 1), torch.arange(size, device=rows.device).int()
+    base = context.long()[:, None] * rows.shape[1]
+    weight, discount = weight.view(torch.float32)[:, None], discount.view(torch.float32)[:, None]
+    for some in slices(count, _cells(rows.device) // _SEGMENT):
+        found = windows[start[some]].contiguous()
+        found *= ((first[some] <= offsets) & (offsets < stop[some]))[:, None]
+        words, customers, seated = found.unbind(1)
+        masses = customers.float().addcmul_(seated.float(), discount[some], value=-1).mul_(weight[some])
+        columns = tables.column_of.index_select(0, words.flatten()).view(words.shape)
+        rows.view(-1).index_add_(0, (base[some] + columns).view(-1), masses.view(-1))
+
+
+def _add_votes(rows: torch.Tensor, tables: Tables, polls: torch.Tensor) -> None:
+    """Add the votes that the history's latest tokens cast whatever a context says. See `votes_of`."""
+    for some in slices(len(rows), _cells(rows.device) // RECENT):
+        plain, loud, _ = polls[some, :, None].view(torch.float32).unbind(1)
+        window = RECENT - polls[some, 2]
+        masses = tables.fading[window].mul_(tables.loud).mul_(loud)
+        masses[:, -NEAR:].addcmul_(tables.near_fading[window].mul_(tables.plain), plain)
+        rows[some].scatter_add_(1, tables.voters.expand(masses.shape), masses)

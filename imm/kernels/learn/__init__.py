@@ -1,0 +1,1 @@
+"""Learning and unlearning stretches of the history, a block of tokens at a time."""

@@ -1,0 +1,106 @@
+"""Probabilities of text that is not being learned. A query lays its words out like the history."""
+
+import math
+
+from imm.kernels.experts.mixture import consult_tree, mix_block, prefetch_block
+from imm.kernels.experts.recency_cache import note_voter, recall_query
+from imm.kernels.state import State
+from imm.kernels.tree.layout import BLOCK, LEAD, START, Tree, token_positions
+from imm.kernels.tree.new_words import spelling_log_probability
+from imm.kernels.tree.path import order_prior, walk
+from imm.kernels.tree.prefetch import look_ahead_at
+from streams.kernels.arrays import Array
+from streams.kernels.batch import END_WORD, UNKNOWN_WORD, Batch
+from streams.kernels.jit.decorators import entry, kernel, subroutine
+from streams.kernels.lexicon import Lexicon, find_word
+
+
+@kernel
+def lay_out(lexicon: Lexicon, batch: Batch, message: int, words: Array) -> int:
+    """Write LEAD markers, the message's words, and END. Return the position of END."""
+    for position in range(LEAD):
+        words[position] = START
+    position = LEAD
+    for token in range(batch.bounds[message], batch.bounds[message + 1]):
+        words[position] = find_word(lexicon, batch.text, batch.tokens[token])
+        position += 1
+    words[position] = END_WORD
+    return position
+
+
+@subroutine
+def _score_block(state: State, words: Array, start: int, stop: int) -> int:
+    """Put the probabilities of the tokens of `words[start:stop]` in `State.scores`. Return their number."""
+    positions = state.positions[: token_positions(words, start, stop, UNKNOWN_WORD, state.positions)]
+    prefetch_block(state.mixer, words, start, stop)
+    cell = recall_query(state.mixer, state.trees[0], state.closed_size, words, start, stop)
+    for which in range(len(state.trees)):
+        tree = state.trees[which]
+        look_ahead_at(tree, words, positions, False)
+        for row, position in enumerate(positions):
+            steps, probability = walk(tree, words, position, words[position], state.closed_size)
+            if not which:
+                state.scores[row] = probability
+                note_voter(state.mixer, cell + row, words[position], tree, probability)
+            consult_tree(state.mixer, row, tree, which, steps, probability)
+    mix_block(state.mixer, state.trees[0].words, words, positions, cell, state.scores)
+    return len(positions)
+
+
+@entry
+def score(state: State, batch: Batch, words: Array, probabilities: Array, spellings: Array) -> None:
+    """Score every token and end, each message on its own. A new word's spelling has its logarithm.
+
+    `words` is scratch, with room for all the messages and their markers.
+    """
+    messages, top, done = len(batch.bounds) - 1, 0, 0
+    for message in range(messages):
+        end = top + lay_out(state.lexicon, batch, message, words[top:])
+        for position in range(top + LEAD, end + 1):
+            token = batch.bounds[message] + position - top - LEAD
+            spellings[token + message] = _spelling(state, words[position], batch, token)
+        top = end + 1
+        # Whole blocks are faster, but a mixture would take the earlier messages for recent text.
+        if len(state.trees) > 1 or message == messages - 1:
+            for start in range(LEAD, top, BLOCK):
+                for row in range(_score_block(state, words, start, min(start + BLOCK, top))):
+                    probabilities[done] = state.scores[row]
+                    done += 1
+            top = 0
+
+
+@kernel
+def _spelling(state: State, word: int, batch: Batch, token: int) -> float:
+    return (
+        spelling_log_probability(state.spelling, batch.text, batch.tokens[token])
+        if word == UNKNOWN_WORD
+        else 0.0
+    )
+
+
+@entry
+def score_word(state: State, words: Array, position: int, batch: Batch) -> float:
+    """Write the batch's one token, or END if it has none, at `position`. Return its log-probability."""
+    words[position] = find_word(state.lexicon, batch.text, batch.tokens[0]) if len(batch.tokens) else END_WORD
+    _score_block(state, words, position, position + 1)
+    return math.log(state.scores[0]) + _spelling(state, words[position], batch, 0)
+
+
+@entry
+def order_posterior(state: State, words: Array, position: int, posterior: Array) -> int:
+    """Write p(n | w, h), in proportion to pi_n P_n(w), for each depth. Return the number of depths."""
+    steps, probability = walk(state.trees[0], words, position, words[position], state.closed_size)
+    for depth in range(steps):
+        posterior[depth] = (
+            order_prior(state.trees[0], depth, steps) * state.trees[0].path[depth].probability / probability
+        )
+    return steps
+
+
+@entry
+def probabilities_at(
+    tree: Tree, closed_size: int, words: Array, positions: Array, probabilities: Array
+) -> None:
+    """One tree's probability of the word at each of these positions."""
+    for number, position in enumerate(positions):
+        probabilities[number] = walk(tree, words, position, words[position], closed_size)[1]

@@ -1,0 +1,1 @@
+"""Dividing one tree among threads or Ray's workers."""

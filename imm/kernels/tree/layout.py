@@ -1,0 +1,142 @@
+"""The memory of one suffix tree of Pitman-Yor restaurants.
+
+A node is a context, read backwards from the latest word. Most deep contexts are seen by one token only.
+Such a *chain* of nodes is not stored: its parent's index points at the token in the history, which tells
+all there is to know about it. It is unfolded into real nodes when a second token arrives.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from streams.kernels.arrays import Array, record, zeros
+from streams.kernels.index import Index, index_with_room, new_index
+from streams.kernels.jit.decorators import kernel
+from streams.kernels.pool import Pool, new_pool, pool_with_room, pooled_record
+
+ROOT = 1
+LONGEST_ORDER = 4096
+NO_SKIP = 2 * LONGEST_ORDER
+
+# In the history, a message is LEAD markers and then its words. A context ends at a marker.
+START = -1
+CUT = -2  # a window has dropped the beginning
+LEAD = 3
+
+NODE = pooled_record(
+    parent=np.int32,
+    word=np.int32,  # what this context adds to its parent's
+    stops=np.int32,
+    passes=np.int32,
+    customers=np.int32,
+    tables=np.int32,
+    row=np.int32,  # the block of its dishes
+    extent=np.int32,  # see `rows`
+)
+DISH = pooled_record(word=np.int32, customers=np.int32, tables=np.int32, bins=np.int32)
+BIN = pooled_record(seats=np.int32, tables=np.int32, smaller=np.int32)  # tables of one size
+CENSUS = record(
+    nodes=np.int64,  # those of chains included
+    deepest=np.int64,  # no token is deeper
+    dishes_wanted=np.int64,
+    # While the root is frozen: what it is owed, and the length of the list of `Tree.errands`.
+    root_stops=np.int64,
+    root_passes=np.int64,
+    errands=np.int64,
+)
+
+# One node on the way down a context, with all that the formulas need of it.
+STEP = record(
+    node=np.int32,  # or, in a chain, minus the position of its token
+    key=np.int32,
+    level=np.int32,
+    tables=np.int32,
+    discount=np.float64,
+    scale=np.float64,  # 1 / (strength + customers)
+    escape=np.float64,  # the weight of the parent's probability
+    reach=np.float64,  # the prior probability of getting this deep
+    stop=np.float64,  # and of stopping, once here
+    share=np.float64,  # the weight of this node's probability in the whole, its descendants' use included
+    probability=np.float64,  # of the word in question
+    parent=np.float64,  # its probability one step up
+    rank=np.int32,  # of that word's dish in the row, or -1
+    dish_tables=np.int32,
+)
+
+PAGE = 64  # the dishes that one cell of `Tree.changed` stands for
+BLOCK = 128  # the tokens whose memory is fetched together
+VISIT = record(position=np.int32, key=np.int32, node=np.int32, cell=np.int32, span=np.int32)
+
+
+class Tree(NamedTuple):
+    words: Array  # the history
+    depths: Array  # of each token in the history, plus one; 0 where none is seated
+    nodes: Pool
+    children: Index  # a context's key -> its node, or minus the position of its chain's token
+    dishes: Pool
+    ranks: Index  # (node, word) -> rank + 1, for long rows
+    bins: Pool
+    changed: Array  # 1 for each page of dishes written since a device copied it; it may cover none
+    priors: Array  # see `levels`
+    levels: Array
+    max_depth: int
+    skips_at: int  # from this depth on, it looks one word further back
+    census: Array
+    errands: Array  # empty, unless the root is frozen; see `shards`
+    random: Array
+    path: Array  # scratch
+    visits: Array  # scratch
+
+
+def new_tree(
+    words: Array, priors: Array, levels: Array, max_depth: int, random: Array, skips_at: int = NO_SKIP
+) -> Tree:
+    census = zeros(1, CENSUS)
+    census[0].nodes = 1
+    return Tree(
+        words=words,
+        depths=zeros(len(words), np.uint16),
+        nodes=new_pool(NODE, reserved=ROOT + 1),
+        children=new_index(),
+        dishes=new_pool(DISH),
+        ranks=new_index(),
+        bins=new_pool(BIN),
+        changed=zeros(0, np.uint8),
+        priors=priors,
+        levels=levels,
+        max_depth=max_depth,
+        skips_at=skips_at,
+        census=census,
+        errands=zeros(0, np.int32),
+        random=random,
+        path=zeros(max_depth + 1, STEP),
+        visits=zeros(9 * BLOCK, VISIT),
+    )
+
+
+def tree_with_room(
+    tree: Tree, nodes: int, dishes: int, ranks: int, bins: int, clear: Callable[[Array], None] | None = None
+) -> Tree:
+    return tree._replace(
+        nodes=pool_with_room(tree.nodes, nodes),
+        children=index_with_room(tree.children, nodes, clear),
+        dishes=pool_with_room(tree.dishes, dishes),
+        ranks=index_with_room(tree.ranks, ranks, clear),
+        bins=pool_with_room(tree.bins, bins),
+    )
+
+
+def with_own_scratch(tree: Tree) -> Tree:
+    """The same tree, for another thread to walk."""
+    return tree._replace(path=zeros(len(tree.path), STEP), visits=zeros(len(tree.visits), VISIT))
+
+
+@kernel
+def token_positions(words: Array, start: int, stop: int, least: int, positions: Array) -> int:
+    """List the positions between these two whose word is at least `least`, and return their number."""
+    count = 0
+    for position in range(start, stop):
+        positions[count] = position
+        count += int(words[position] >= least)
+    return count

@@ -1,0 +1,1 @@
+"""Owning a model's state, and putting messages in and taking them out."""

@@ -1,0 +1,40 @@
+"""Messages on their way in: checked, labelled and cut into batches."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from streams import checks
+from streams.events import Post
+from streams.text.tokenizers import Message, Packed, Tokenizer
+
+
+class Label(NamedTuple):
+    id: str | None
+    author: str | None
+
+
+NO_LABEL = Label(None, None)
+
+
+def label_of(message: Message, id: Any = None, author: Any = None) -> Label:
+    if isinstance(message, Post):
+        id, author = message.id if id is None else id, message.author if author is None else author
+    return Label(checks.label("id", id), checks.label("author", author))
+
+
+def batches(
+    tokenizer: Tokenizer, messages: Iterable[Message], most: int
+) -> Iterator[tuple[list[Packed], list[Label]]]:
+    """A batch ends once it has `most` bytes or ids."""
+    packed: list[Packed] = []
+    labels: list[Label] = []
+    pack, size = tokenizer.pack, 0
+    for message in checks.plural("messages", messages):
+        packed.append(pack(message, "each of messages"))
+        labels.append(label_of(message) if isinstance(message, Post) else NO_LABEL)
+        size += len(packed[-1]) + 8
+        if size >= most:
+            yield packed, labels
+            packed, labels, size = [], [], 0
+    if packed:
+        yield packed, labels

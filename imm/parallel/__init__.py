@@ -1,0 +1,1 @@
+"""Learning on several threads, and the round that threads and Ray share."""

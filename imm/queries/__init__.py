@@ -1,0 +1,1 @@
+"""Asking a model: scores, predictions, completions and generated text."""

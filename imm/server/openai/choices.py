@@ -1,0 +1,85 @@
+"""One choice of a completion, a token at a time, with the log-probabilities that OpenAI's format lists."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from imm.queries.generation import split_at_stop
+from imm.results import END, Token
+from imm.server.live import LiveModel
+
+_SPACING_CONTEXT = 64  # characters that decide how an alternative token is spaced
+
+
+class Entry(NamedTuple):
+    """The fields are named after the lists that they go to."""
+
+    tokens: str
+    token_logprobs: float
+    top_logprobs: dict[str, float]
+    text_offset: int
+
+
+class Step(NamedTuple):
+    text: str
+    entry: Entry | None = None
+    finish_reason: str | None = None
+
+
+class Choice:
+    """`logprobs` is how many alternatives each entry lists. With None there are no entries."""
+
+    def __init__(self, live: LiveModel, prompt: str | list[int], logprobs: int | None) -> None:
+        self._lm, self._spelling, self._logprobs = live.lm, live.spelling, logprobs
+        self._given, self._prompt = prompt, prompt if isinstance(prompt, str) else live.spelling.text(prompt)
+        self._cursor = self._lm.cursor()
+        self._offset, self._before = 0, ""
+        self.generated = 0  # tokens, the end included
+
+    def read_prompt(self, echo: bool) -> Iterator[Step]:
+        if echo and self._logprobs is not None and (tokens := self._tokens_of(self._given)):
+            for token, part in zip(tokens, self._spelling.parts(self._prompt, tokens), strict=True):
+                yield Step(part, self._entry(part, [token]))
+            return
+        self._cursor = self._lm.cursor(self._given)
+        self._offset, self._before = len(self._prompt), self._prompt[-_SPACING_CONTEXT:]
+        if echo:
+            yield Step(self._prompt)
+
+    def generate(self, max_tokens: int, stops: tuple[str, ...], **sampling: Any) -> Iterator[Step]:
+        """The end of a message has an entry too, so one token always makes exactly one."""
+        held = ""  # text that may turn out to begin a stop string
+        # The stop strings are looked for here, because the model would join the tokens that it holds back.
+        for piece in self._lm.generate_stream(self._prompt, max_tokens, **sampling):
+            tokens = self._tokens_of(piece)
+            self.generated = min(self.generated + max(len(tokens), 1), max_tokens)
+            ready, held, stopped = split_at_stop(held + piece, stops)
+            yield Step(ready, self._entry(piece, tokens))
+            if stopped:
+                yield Step("", None, "stop")
+                return
+        if self.generated == max_tokens:
+            yield Step(held, None, "length")
+        else:
+            self.generated += 1
+            yield Step(held, self._entry("", [END]), "stop")
+
+    def _tokens_of(self, text: str | list[int]) -> list[Token]:
+        return [each.token for each in self._lm.explain(text)[:-1]]
+
+    def _entry(self, text: str, tokens: list[Token]) -> Entry | None:
+        if self._logprobs is None:
+            return None
+        with self._lm.reading():
+            best = self._cursor.predict(self._logprobs)
+            log_prob = sum(map(self._cursor.push, tokens))
+        # Harnesses test for the greedy choice by equality, so the token keeps one number in both places.
+        top = {
+            self._spelling.alternative(token, self._before): math.log(probability)
+            for token, probability in best
+            if [token] != tokens and probability > 0
+        }
+        ranked = sorted({**top, text: log_prob}.items(), key=lambda pair: -pair[1])
+        entry = Entry(text, log_prob, dict(ranked), self._offset)
+        self._offset, self._before = self._offset + len(text), (self._before + text)[-_SPACING_CONTEXT:]
+        return entry

@@ -1,0 +1,56 @@
+"""Between tokens and the text that they stand for, which the answers need side by side."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from imm.model import InfiniteMarkovModel
+from imm.queries.generation import INCOMPLETE
+from imm.results import END, Token
+from streams.text.tokenizers import Message, Tokenizer
+
+_SPACE = re.compile(r"\s*")
+_LONGEST_CHARACTER = 4  # bytes
+
+
+class Spelling:
+    def __init__(self, lm: InfiniteMarkovModel) -> None:
+        self.tokenizer: Tokenizer = lm.tokenizer
+        self.has_text = self.tokenizer.name != "integers"
+
+    def check(self, message: Message, argument: str) -> None:
+        """Raise if the model would refuse it."""
+        self.tokenizer.pack(message, argument)
+
+    def count(self, messages: Sequence[Message]) -> int:
+        """Their tokens, ends included."""
+        return len(self.tokenizer.batch(list(map(self.tokenizer.pack, messages))).tokens) + len(messages)
+
+    def text(self, tokens: list[Any], after: str = "") -> str:
+        return str(self.tokenizer.continuation(after, tokens))
+
+    def alternative(self, token: Token, after: str) -> str:
+        """How a token would have read. The end is empty, and a lone byte is named as OpenAI names it."""
+        if token is END:
+            return ""
+        if self.tokenizer.name == "bytes" and isinstance(token, int) and token >= 0x80:
+            return f"bytes:\\x{token:02x}"
+        return self.text([token], after)
+
+    def parts(self, text: str, tokens: Sequence[Token]) -> list[str]:
+        """Cut `text` into a part for each of its tokens. A character of several tokens goes to the last."""
+        ends, at = [], 0
+        waiting: list[Token] = []
+        for token in tokens:
+            waiting.append(token)
+            spelled = self.text(waiting)
+            if not text.startswith(spelled, at):
+                spelled, start = spelled.strip(), _SPACE.match(text, at).end()  # type: ignore[union-attr]
+                if spelled.endswith(INCOMPLETE) and len(waiting) < _LONGEST_CHARACTER:
+                    ends.append(at)
+                    continue
+                at = start
+            at, waiting = at + len(spelled), []
+            ends.append(at)
+        ends[-1:] = [len(text)] if ends else []
+        return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]

@@ -1,0 +1,1 @@
+"""A language model in files: its own format, and ARPA."""

@@ -1,0 +1,111 @@
+"""The tree as an ARPA back-off model, the format of KenLM and of speech and translation decoders.
+
+An n-gram is listed if a token sits that deep, or if a longer one needs it as its context. Listed n-grams
+have the tree's exact probability, and each back-off weight makes its context's distribution sum to one.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from imm.kernels.query.score import probabilities_at
+from imm.kernels.tree.layout import CUT, START, Tree
+from imm.queries.predictor import Reader
+from streams.kernels.arrays import Array
+from streams.kernels.batch import UNKNOWN_WORD
+from streams.text.tokenizers import to_utf8
+
+_NEVER = -99.0
+_LINES = 1 << 16  # formatted at a time
+_UNSAFE = re.compile(r"[\s\x00-\x1f\ud800-\udfff]|%(?=[0-9a-f]{2})|^<(?=(s|/s|unk)>$)", re.IGNORECASE)
+
+
+@dataclass
+class _Grams:
+    """The n-grams of one order."""
+
+    words: Array  # the last word of each, as a number among the unigrams
+    contexts: Array  # its other words, as a number in the order below
+    probabilities: Array
+    backoffs: Array
+
+
+def escaped(token: object) -> str:
+    """A token as an ARPA word: percent-encoded where it holds white space or looks like a marker."""
+    return _UNSAFE.sub(lambda unsafe: "".join(f"%{byte:02X}" for byte in to_utf8(unsafe[0])), str(token))
+
+
+def arpa_text(reader: Reader, order: int) -> Iterator[bytes]:
+    """The file, in parts. The model is read at once, and may change while the parts are taken."""
+    names = np.array([*map(escaped, reader.vocabulary()[:-2]), "</s>", "<unk>", "<s>"], object)
+    return _formatted(_all_grams(reader, order), names)
+
+
+def _probabilities(reader: Reader, words: Array, positions: Array, order: int) -> Array:
+    state, probabilities = reader.memory.state, np.empty(len(positions))
+    tree = state.trees[0]._replace(max_depth=min(order - 1, state.trees[0].max_depth))
+    probabilities_at(tree, state.closed_size, words, positions, probabilities)
+    return probabilities
+
+
+def _listed_orders(tree: Tree, order: int) -> Array:
+    """For each position, the longest n-gram to list that ends there."""
+    positions = np.arange(len(tree.words))
+    since_cut = positions - np.maximum.accumulate(np.where(tree.words == CUT, positions, -order))
+    orders = np.minimum(np.minimum(tree.depths, order), since_cut)
+    for _ in range(order - 2):
+        orders[:-1] = np.maximum(orders[:-1], orders[1:] - 1)
+    return orders
+
+
+def _all_grams(reader: Reader, order: int) -> list[_Grams]:
+    tree, columns = reader.memory.state.trees[0], reader.columns()
+    unigrams = _probabilities(reader, columns, np.arange(len(columns)), 1)
+    if reader.tokenizer.size:
+        unigrams[columns == UNKNOWN_WORD] = 0
+    numbers = np.arange(len(columns) + 1)
+    grams = [_Grams(numbers, numbers, np.append(unigrams, 0.0), np.ones(len(numbers)))]
+
+    number_of = np.zeros(columns.max() + 1, np.int64)
+    number_of[columns] = numbers[:-1]
+    words = np.where(tree.words == START, numbers[-1], number_of[np.maximum(tree.words, 0)])
+    orders, gram_at = _listed_orders(tree, order), words.copy()
+    for n in range(2, order + 1):
+        positions = np.flatnonzero(orders >= n)
+        keys = gram_at[positions - 1] * len(numbers) + words[positions]
+        _, first, gram_of = np.unique(keys, return_index=True, return_inverse=True)
+        examples, lower = positions[first], grams[-1]
+        contexts, probabilities = gram_at[examples - 1], _probabilities(reader, tree.words, examples, n)
+        left, left_below = (
+            np.maximum(1 - np.bincount(contexts, listed, len(lower.words)), 1e-12)
+            for listed in (probabilities, lower.probabilities[gram_at[examples]])
+        )
+        lower.backoffs = left / left_below
+        grams.append(_Grams(words[examples], contexts, probabilities, np.ones(len(examples))))
+        gram_at[positions] = gram_of
+    return grams
+
+
+def _formatted(grams: list[_Grams], names: Array) -> Iterator[bytes]:
+    yield "".join(
+        ["\\data\\\n", *(f"ngram {n}={len(each.words)}\n" for n, each in enumerate(grams, 1))]
+    ).encode()
+    for n, each in enumerate(grams, 1):
+        yield f"\n\\{n}-grams:\n".encode()
+        line = "{:.6f}\t" + " ".join(["{}"] * n) + ("\n" if n == len(grams) else "\t{:.6f}\n")
+        for start in range(0, len(each.words), _LINES):
+            rows = np.arange(start, min(start + _LINES, len(each.words)))
+            logs = [
+                np.log10(np.maximum(values[rows], 10**_NEVER))
+                for values in (each.probabilities, each.backoffs)
+            ]
+            columns: list[Array] = []
+            for lower in reversed(grams[:n]):
+                columns.insert(0, names[lower.words[rows]])
+                rows = lower.contexts[rows]
+            yield "".join(
+                map(line.format, np.minimum(logs[0], 0).tolist(), *columns, logs[1].tolist())
+            ).encode()
+    yield b"\n\\end\\\n"

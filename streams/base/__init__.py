@@ -1,0 +1,1 @@
+"""What every model class is built on."""

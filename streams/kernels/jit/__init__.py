@@ -1,0 +1,1 @@
+"""Compiling kernels. Nothing outside this folder touches Numba's internals or LLVM."""

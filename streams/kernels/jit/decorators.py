@@ -1,0 +1,105 @@
+"""The decorators that compile the project's kernels.
+
+All switch reference counting off (Numba's private `_nrt` flag), which makes calls that pass tuples of
+arrays ten times cheaper. In return a kernel can neither allocate nor return an array: pass scratch in.
+With NUMBA_DISABLE_JIT=1 the same source runs as plain Python.
+"""
+
+import hashlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core.typing.templates import infer_global
+
+from streams.kernels.jit.unsigned_indexes import KernelCompiler
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": KernelCompiler}
+# The packages whose kernels each package's compiled code may hold.
+_CALLEES = {"streams": ["streams"], "imm": ["streams", "imm"], "athdp": ["streams", "imm", "athdp"]}
+
+
+def kernel(function: Function) -> Function:
+    """A function for other kernels to call; it is inlined into them. From Python it runs uncompiled."""
+    return _for_kernels(function, forceinline=True)
+
+
+def subroutine(function: Function) -> Function:
+    """A `kernel` that is long or seldom run, and so is called rather than inlined."""
+    return _for_kernels(function, forceinline=False)
+
+
+def _for_kernels(function: Function, forceinline: bool) -> Function:
+    # Left alone, Numba compiles a helper again for each constant and integer width that it is passed.
+    if not numba.config.DISABLE_JIT:
+        compiled = numba.njit(forceinline=forceinline, no_cpython_wrapper=True, **_OPTIONS)(function)
+        resolve = compiled.get_call_template
+        compiled.get_call_template = lambda types, named: resolve(tuple(map(_widened, types)), named)
+        vars(function)["compiled"] = compiled  # Numba holds it weakly
+        infer_global(function, numba.types.Dispatcher(compiled))
+    return function
+
+
+def _widened(kind: Any) -> Any:
+    kind = numba.types.unliteral(kind)
+    return numba.int64 if isinstance(kind, numba.types.Integer) and kind != numba.uint64 else kind
+
+
+def entry(function: Function) -> Function:
+    """A kernel for Python to call. It is compiled on first use, kept on disk, and releases the GIL."""
+    if numba.config.DISABLE_JIT:
+        return np.errstate(over="ignore")(function)  # hashes wrap around on purpose
+    folder = _cache_folder(function.__module__.partition(".")[0])
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+    try:
+        return cast(Function, numba.njit(cache=bool(folder), nogil=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def direct(function: Function) -> Function:
+    """An `entry` for a caller that always passes the same types, which are looked at only the first time.
+
+    Numba takes 0.2 µs for each array in the arguments to find their types, and a model has dozens.
+    """
+    if numba.config.DISABLE_JIT or numba.config.BOUNDSCHECK:
+        return function
+    compiled = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            compiled = cast(Any, function).compile(tuple(map(numba.typeof, arguments)))
+        return compiled(*arguments)
+
+    return cast(Function, call)
+
+
+@cache
+def _cache_folder(package: str) -> str:
+    """Where the package's compiled code is kept, or "" if it cannot be.
+
+    Numba's own key misses edits to a callee in another file, and ignores bounds checking.
+    """
+    if package not in _CALLEES:
+        return ""
+    key = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK} {sys.version}".encode())
+    for name in _CALLEES[package]:
+        for source in sorted((Path(__file__).parents[3] / name / "kernels").rglob("*.py")):
+            key.update(source.read_bytes())
+    home = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    folder = Path(home, "streamgram", f"{package}-{key.hexdigest()[:16]}")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return ""
+    return str(folder)

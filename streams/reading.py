@@ -1,0 +1,154 @@
+"""`read`: the one way in, for every kind of source."""
+
+import io
+import os
+from collections.abc import AsyncIterable, Callable, Iterator, Mapping
+from contextvars import ContextVar
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Any
+
+from streams import checks
+from streams.events import BadRecord, Chunk, Delete, DeleteAuthor, Post
+from streams.formats.choice import GIT, Reading
+from streams.runtime.log import log
+from streams.sources import files, git, network, objects, paths, pipes
+from streams.sources.context import Context
+from streams.sources.pump import Inlet, pumped
+
+_MESSAGES_AHEAD = 256
+
+stop_reading: ContextVar[Callable[[], bool]] = ContextVar("stop_reading", default=lambda: False)
+"""Set by `feed`, so that its `stop` reaches a reader that waits inside the caller's own generator."""
+
+
+def read(
+    source: Any,
+    *,
+    format: str | None = None,
+    fields: Mapping[str, str] | None = None,
+    follow: bool = False,
+    encoding: str = "utf-8",
+    on_bad: Callable[[BadRecord], object] | None = None,
+    token: str | None = None,
+) -> "Reader":
+    """An iterator of the posts and deletes in `source`.
+
+    `source` is a file, a folder, a glob, "-" for standard input, a URL of Server-Sent Events or of a
+    WebSocket, a list of `Path`s, an open file, or any iterable or async iterable of messages, events or
+    dictionaries. `fields` maps a post's fields to a record's, as in `{"text": "record.body"}`. `follow`
+    waits for more at the end. `token` is sent to URLs as a bearer token.
+
+    A bad record raises `BadRecord`, unless the source is live or `on_bad` is given: then it is counted,
+    and passed to `on_bad` or logged.
+    """
+    several = isinstance(source, list | tuple) and source and all(isinstance(s, os.PathLike) for s in source)
+    context = Context(Reading(format, fields, encoding), checks.flag("follow", follow), on_bad, token=token)
+    return Reader(list(source) if several else [source], context)
+
+
+class Reader(Iterator[Post | Delete]):
+    def __init__(self, sources: list[Any], context: Context) -> None:
+        if context.token and not (context.token.isascii() and context.token.isprintable()):
+            raise ValueError("the token must be printable ASCII")
+        self.context = context
+        self._sources = [(self._kind(source), source) for source in map(_named, sources)]
+        kinds = {kind for kind, _ in self._sources}
+        self.replayable = not context.follow and kinds <= {"files", "git"}
+        self.threaded = context.follow or bool(kinds & {"stdin", "pipe", "url", "async"})
+        context.skips_bad |= self.threaded or context.on_bad is not None
+        self._loop = objects.running_loop()
+        self._events: Iterator[Any] | None = None
+
+    @property
+    def bad(self) -> int:
+        """How many bad records were skipped so far."""
+        return self.context.bad
+
+    @property
+    def started(self) -> bool:
+        return self._events is not None
+
+    def __next__(self) -> Post | Delete:
+        if self._events is None:
+            events = (event for chunk in self.chunks() for event in chunk.events)
+            self._events = (event for event in events if not isinstance(event, DeleteAuthor))
+        return next(self._events)  # type: ignore[no-any-return]
+
+    def close(self) -> None:
+        """End the reading, from any thread."""
+        self.context.closed.set()
+
+    def chunks(self) -> Iterator[Chunk]:
+        """The events in batches, from `context.positions` on. While idle, an empty one now and then."""
+        self._events = self._events or iter(())
+        stop, closed = stop_reading.get(), self.context.closed
+        inlets = list(self._inlets())
+        if self.context.follow:
+            yield from pumped(inlets, closed, stop)
+        elif self.threaded:
+            in_turn = chain.from_iterable(inlet.chunks for inlet in inlets)
+            yield from pumped([Inlet(in_turn, min(inlet.ahead for inlet in inlets))], closed, stop)
+        else:
+            for chunk in chain.from_iterable(inlet.chunks for inlet in inlets):
+                yield chunk
+                if closed.is_set() or stop():
+                    return
+
+    def _kind(self, source: Any) -> str:
+        if isinstance(source, io.IOBase):
+            return "stream"
+        if isinstance(source, AsyncIterable):
+            return "async"
+        if not isinstance(source, str):
+            checks.plural("source", source)
+            return "objects"
+        if source == "-":
+            return "stdin"
+        if network.URL.match(source):
+            network.require_live_extra()
+            return "url"
+        if self.context.reading.format == GIT or (
+            source.rstrip("/").endswith(".git") and os.path.isdir(source)
+        ):
+            return "git"
+        if os.path.exists(source) and not (os.path.isfile(source) or os.path.isdir(source)):
+            return "pipe"
+        if not self.context.follow:
+            paths.require_files(source)
+        elif not os.path.exists(source) and not paths.expand(source):
+            log.warning("waiting for %s, which is not there yet", source)
+        return "files"
+
+    def _inlets(self) -> Iterator[Inlet]:
+        context = self.context
+        named = [source for kind, source in self._sources if kind == "files"]
+        for is_files, group in groupby(self._sources, lambda pair: pair[0] == "files"):
+            if not is_files:
+                yield from (self._inlet(kind, source) for kind, source in group)
+            elif named:  # all together, so that a file that is named twice is read once
+                yield Inlet(files.file_chunks(named, context))
+                named = []
+
+    def _inlet(self, kind: str, source: Any) -> Inlet:
+        context = self.context
+        match kind:
+            case "stdin":
+                return Inlet(pipes.stdin_chunks(context))
+            case "pipe":
+                return Inlet(pipes.pipe_chunks(source, context))
+            case "stream":
+                return Inlet(pipes.stream_chunks(source, str(getattr(source, "name", "stream")), context))
+            case "git":
+                return Inlet(git.git_chunks(source, context))
+            case "url":
+                return Inlet(network.Subscription(source, context).chunks(), _MESSAGES_AHEAD)
+            case "async":
+                # The loop that made the reader cannot serve it while this very thread waits for it.
+                usable = self._loop and self._loop.is_running() and self._loop is not objects.running_loop()
+                source = objects.awaited(source, self._loop if usable else None)
+        return Inlet(objects.object_chunks(source, context))
+
+
+def _named(source: Any) -> Any:
+    return str(Path(source)) if isinstance(source, os.PathLike) else source

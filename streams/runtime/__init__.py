@@ -1,0 +1,1 @@
+"""Threads, signals, torch devices and other services of the process."""

@@ -1,0 +1,86 @@
+"""A lexicon's words as Python strings, and in a model file."""
+
+import numpy as np
+
+from streams.kernels.arrays import Array
+from streams.kernels.batch import AT_SEPARATORS, FIRST_WORD, SEPARATOR, Batch, batch_of_text
+from streams.kernels.jit.decorators import direct
+from streams.kernels.lexicon import (
+    MOST_WORDS,
+    WORD,
+    Lexicon,
+    find_words,
+    lexicon_with_room,
+    new_lexicon,
+    spell_words,
+    write_words,
+)
+from streams.kernels.pool import new_pool, pool_top, release
+from streams.storage.modelfile import Contents, require
+from streams.text.tokenizers import from_utf8
+
+_find_words, _spell_words = direct(find_words), direct(spell_words)
+
+
+def live_words(lexicon: Lexicon) -> Array:
+    """The numbers in use, in rising order."""
+    return np.flatnonzero(lexicon.words.cells["length"]).astype(np.int32)
+
+
+def words_of(lexicon: Lexicon, batch: Batch, before: int = 0, after: int = 0) -> Array:
+    """The number of each token in the batch, UNKNOWN_WORD for a new one. Nothing is added.
+
+    `before` and `after` leave so many unset cells around them.
+    """
+    words = np.empty(before + len(batch.tokens) + after, np.int32)
+    _find_words(lexicon, batch, words[before:])
+    return words
+
+
+def spelled(lexicon: Lexicon, words: Array, separator: bytes) -> bytes:
+    """The UTF-8 of word numbers, with one separator byte between them. Markers are empty."""
+    words, text = np.ascontiguousarray(words, np.int32), np.empty(16 * len(words), np.uint8)
+    while (length := _spell_words(lexicon, words, separator[0], text)) > len(text):
+        text = np.empty(length, np.uint8)
+    return text[:length].tobytes()[:-1]
+
+
+def spellings(lexicon: Lexicon, words: Array) -> list[str]:
+    # One decoding serves all the words, unless some hold a space.
+    quick = from_utf8(spelled(lexicon, words, b" ")).split(" ")
+    if len(quick) == len(words):
+        return quick
+    return [from_utf8(word) for word in spelled(lexicon, words, SEPARATOR).split(SEPARATOR)[: len(words)]]
+
+
+def export_lexicon(lexicon: Lexicon, name: str) -> dict[str, Array]:
+    """Arrays for a model file. Free numbers keep their order, so learning goes on as it would have."""
+    cells, live = lexicon.words.cells, live_words(lexicon)
+    free, links, word = [], cells["next_free"], lexicon.words.free[0]
+    while word:
+        free.append(word)
+        word = links[word]
+    return {
+        f"{name}.text": np.frombuffer(spelled(lexicon, live, SEPARATOR), np.uint8),
+        f"{name}.uses": cells["uses"][FIRST_WORD : pool_top(lexicon.words)],
+        f"{name}.free": np.array(free, np.int32),
+    }
+
+
+def restore_lexicon(contents: Contents, name: str) -> Lexicon:
+    text = contents.array(f"{name}.text", np.uint8).tobytes()
+    uses = contents.array(f"{name}.uses", np.int32)
+    free = contents.array(f"{name}.free", np.int32)
+    live = (np.flatnonzero(uses > 0) + FIRST_WORD).astype(np.int32)
+    spelling = text.split(SEPARATOR) if text else []
+    require(len(uses) <= MOST_WORDS and len(spelling) == len(live), "the vocabulary's size")
+    require(all(map(from_utf8, spelling)), "the vocabulary's spelling")
+    require(np.array_equal(np.sort(free), np.flatnonzero(uses <= 0) + FIRST_WORD), "the free word numbers")
+
+    lexicon = lexicon_with_room(new_lexicon(), len(live), len(text))
+    lexicon = lexicon._replace(words=new_pool(WORD, reserved=FIRST_WORD + len(uses)))
+    require(write_words(lexicon, batch_of_text([AT_SEPARATORS + text]), live), "a repeated word")
+    lexicon.words.cells["uses"][FIRST_WORD:] = uses
+    for word in free[::-1]:
+        release(lexicon.words, word, 0)
+    return lexicon

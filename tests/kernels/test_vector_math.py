@@ -1,0 +1,47 @@
+"""Quick tests that reach every kernel. They also run uncompiled, and with bounds checks."""
+
+import copy
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.contracts import some_posts
+from topics.books import check_counts
+
+from athdp import ATHDP
+from streams.kernels.jit import vector_math as wide
+
+pytestmark = pytest.mark.kernels
+
+
+@pytest.mark.parametrize("settings", [{}, {"author_weight": 0.5, "documents": "threads"}])
+def test_learning_moving_and_forgetting_keep_the_counts(settings):
+    model = ATHDP(concentration=30, word_smoothing=0.05, revisits=1, window=60, **settings)
+    model.learn_many(some_posts(14))
+    model.resample(2)
+    check_counts(model)
+    assert model.stats().topics > 16  # more than there was room for at first
+
+    twin = copy.deepcopy(model)
+    assert twin.section_topics("a") == model.section_topics("a")
+    assert twin.infer(some_posts(2)).sum(1).tolist() == pytest.approx([1, 1])
+    for author in twin.authors():
+        twin.forget(author=author)
+        check_counts(twin)
+    assert (twin.topics(), twin.stats().nodes) == ([], 1)
+
+
+@given(st.floats(1e-300, 1e300))
+def test_log(x):
+    assert wide.log(x) == pytest.approx(math.log(x), abs=1e-10)
+
+
+@given(st.floats(-700, 700))
+def test_exp(x):
+    assert wide.exp(x) == pytest.approx(math.exp(x), rel=1e-9, abs=0)
+
+
+def test_dot_stops_at_the_length():
+    assert wide.dot(np.arange(5.0), np.full(5, 2.0), 4) == 12

@@ -1,0 +1,90 @@
+"""An independent reading of a tree: plain dictionaries, built from its arrays and from its tokens."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from imm.kernels.tree.dishes import dish_count, find_dish
+from imm.kernels.tree.layout import ROOT
+
+
+def context_of(tree, position, depth):
+    return tuple(int(tree.words[position - n - (n >= tree.skips_at)]) for n in range(1, depth + 1))
+
+
+def table_sizes(tree, dish):
+    if dish.tables == 1:
+        assert not dish.bins
+        return (int(dish.customers),)
+    sizes, number = [], dish.bins
+    while number:
+        sizes += [int(tree.bins.cells[number].seats)] * tree.bins.cells[number].tables
+        number = tree.bins.cells[number].smaller
+    assert sizes == sorted(sizes, reverse=True)
+    return (*sizes, *[1] * (dish.tables - len(sizes)))
+
+
+def read_tree(tree):
+    """{context: {word: table sizes}} and {context: (stops, passes)}, with the chains written out."""
+    values = tree.children.slots["value"]
+    restaurants, traffic = {}, {}
+    for number in [ROOT, *values[values > 0]]:
+        node, context, above = tree.nodes.cells[number], (), number
+        while above != ROOT:
+            context, above = (int(tree.nodes.cells[above].word), *context), tree.nodes.cells[above].parent
+        dishes = tree.dishes.cells[node.row : node.row + dish_count(node)]
+        assert context not in restaurants
+        assert (np.diff(dishes["customers"]) <= 0).all()
+        assert (node.customers, node.tables) == (dishes["customers"].sum(), dishes["tables"].sum())
+        restaurants[context] = {int(dish.word): table_sizes(tree, dish) for dish in dishes}
+        traffic[context] = (node.stops, node.passes)
+        with np.errstate(over="ignore"):
+            for rank, dish in enumerate(dishes):
+                assert find_dish(tree, number, dish.word) == rank
+                assert sum(restaurants[context][dish.word]) == dish.customers
+    real = set(restaurants)
+    for position in -values[values < 0]:
+        whole = context_of(tree, position, tree.depths[position] - 1)
+        assert whole not in real
+        for context in (whole[:n] for n in range(len(whole) + 1) if whole[:n] not in real):
+            assert context not in restaurants
+            restaurants[context] = {int(tree.words[position]): (1,)}
+            traffic[context] = (1, 0) if context == whole else (0, 1)
+    return restaurants, traffic
+
+
+def check_tree(tree):
+    restaurants, traffic = read_tree(tree)
+    stops, passes, arrivals = Counter(), Counter(), defaultdict(Counter)
+    for position in np.flatnonzero(tree.depths):
+        context = context_of(tree, position, tree.depths[position] - 1)
+        stops[context] += 1
+        passes.update(context[:n] for n in range(len(context)))
+        arrivals[context][int(tree.words[position])] += 1
+    for context, dishes in restaurants.items():
+        for word, sizes in dishes.items():
+            if context:
+                arrivals[context[:-1]][word] += len(sizes)
+    assert set(restaurants) == {(), *stops, *passes}
+    assert tree.census[0].nodes == len(restaurants)
+    for context, dishes in restaurants.items():
+        assert traffic[context] == (stops[context], passes[context])
+        assert {word: sum(sizes) for word, sizes in dishes.items()} == arrivals[context]
+
+
+def check_model(lm):
+    state = lm._memory.state
+    for tree in state.trees:
+        check_tree(tree)
+        assert np.array_equal(tree.words > 0, tree.depths > 0)
+    if state.mixer:
+        indexed = state.mixer.matches.slots["value"]
+        assert np.array_equal(np.sort(indexed[indexed > 0]), np.flatnonzero(state.mixer.match_levels))
+    words = state.trees[0].words
+    assert np.count_nonzero(words > 0) == lm.stats().tokens
+    if not state.closed_size:
+        cells = state.lexicon.words.cells
+        assert np.array_equal(np.bincount(words[words > 1], minlength=len(cells)), cells["uses"])
+        assert state.spelling[-1, -1] == sum(
+            len(word.encode(errors="surrogatepass")) + 1 for word in lm.vocabulary[:-2]
+        )

@@ -1,0 +1,87 @@
+import json
+
+import pytest
+
+from streaming.helpers import Recorder
+from streams import Delete, feed, read
+
+URI = "at://did:a/app.bsky.feed.post/1"
+STATUS = {
+    "id": "9",
+    "in_reply_to_id": "8",
+    "content": '<p>tea &amp; <a href="x">#<span>milk</span></a></p><p>two<br>lines</p>',
+    "account": {"acct": "ann@example.org"},
+    "reblog": None,
+}
+TOOT = ("tea & #milk\ntwo\nlines", "9", "ann@example.org", "", "8")
+
+
+def commit(operation, collection="app.bsky.feed.post", **rest):
+    return {"operation": operation, "collection": collection, "rkey": "1", **rest}
+
+
+def jetstream(**body):
+    return {"did": "did:a", "time_us": 1725911162329308, "kind": next(iter(body)), **body}
+
+
+def wrapped(body):
+    return {"$type": "message", "payload": {"seq": 5, "did": "did:a", "time": "2026-01-01T00:00:00Z", **body}}
+
+
+def toot(event, payload):
+    return {"stream": ["public"], "event": event, "payload": payload}
+
+
+REPLY = {"text": "hi", "reply": {"root": {"uri": "at://root"}}}
+CASES = [
+    ("bluesky", jetstream(commit=commit("create", record=REPLY)), ("hi", URI, "did:a", "", "at://root")),
+    ("bluesky", wrapped(commit("update", record={"text": "hi"})), ("hi", URI, "did:a", "", URI)),
+    ("bluesky", jetstream(commit=commit("delete")), Delete(URI)),
+    ("bluesky", wrapped(commit("delete")), Delete(URI)),
+    ("bluesky", jetstream(commit=commit("delete", "app.bsky.feed.like")), None),
+    ("bluesky", jetstream(identity={"handle": "ann"}), None),
+    ("mastodon", STATUS, TOOT),
+    ("mastodon", toot("status.update", json.dumps(STATUS)), TOOT),
+    ("mastodon", toot("delete", "9"), Delete("9")),
+    ("mastodon", toot("announcement.delete", "9"), None),
+    ("mastodon", toot("update", json.dumps(STATUS | {"visibility": "direct"})), None),
+    ("mastodon", toot("update", json.dumps(STATUS | {"reblog": STATUS})), None),
+    (
+        "reddit",
+        {"id": "c", "author": "[deleted]", "body": "hi", "link_id": "t3_s", "subreddit": "tea"},
+        ("hi", "c", None, "tea", "t3_s"),
+    ),
+    (
+        "reddit",
+        {"id": "s", "author": "ann", "title": "Tea", "selftext": "Why?", "subreddit": "tea"},
+        ("Tea\n\nWhy?", "s", "ann", "tea", "t3_s"),
+    ),
+    ("reddit", {"id": "c", "body": "[removed]", "subreddit": "tea"}, Delete("c")),
+    (
+        "discourse",
+        {"id": 1, "username": "ann", "cooked": "<p>a &lt; b</p>", "topic_id": 2, "category_id": 3},
+        ("a < b", "1", "ann", "3", "2"),
+    ),
+    ("discourse", {"id": 1, "username": "ann", "raw": "x", "topic_id": 2, "deleted_at": "now"}, Delete("1")),
+    ("amazon", {"reviewerID": "A", "asin": "B", "reviewText": "fine"}, ("fine", None, "A", "", "B")),
+    ("amazon", {"user_id": "A", "asin": "B", "parent_asin": "P", "text": "ok"}, ("ok", None, "A", "", "P")),
+    ("amazon", {"reviewerID": "A", "asin": "B", "overall": 5}, None),
+]
+
+
+@pytest.mark.parametrize(("preset", "record", "expected"), CASES)
+def test_a_preset_named_or_recognised(tmp_path, preset, record, expected):
+    (tmp_path / "dump").write_text(json.dumps(record))
+    for format in preset, None:
+        event = next(read(tmp_path / "dump", format=format), None)
+        if isinstance(expected, tuple):
+            event = (event.text, event.id, event.author, event.section, event.thread)
+        assert event == expected
+
+
+def test_a_deleted_bluesky_account_is_forgotten():
+    model, post = Recorder(), jetstream(commit=commit("create", record=REPLY))
+    feed(read([post, jetstream(account={"active": False, "status": "deactivated"})]), model)
+    assert URI in model
+    feed(read([jetstream(account={"active": False, "status": "deleted"}), post]), model)
+    assert URI not in model
