@@ -19,14 +19,14 @@ from athdp.settings import PRIOR_NAMES, Settings
 from athdp.storage.forum import export_forum, restore_forum
 from athdp.style.evidence import Style
 from athdp.style.questions import clues, likeliest_authors
-from imm.queries.predictor import Vocabulary
 from streams import Post, checks
 from streams.base.model import StreamModel
 from streams.base.perplexity import perplexity
+from streams.errors import BadValue
 from streams.runtime.interrupts import Uninterrupted
 from streams.storage.modelfile import Contents, require
 from streams.text.tokenizers import Message, make_tokenizer
-from streams.text.vocabulary import live_words, spellings
+from streams.text.vocabulary import Vocabulary, live_words, spellings
 
 if TYPE_CHECKING:
     import torch
@@ -248,7 +248,7 @@ class ATHDP(StreamModel):
         self, queries: list[Checked], k: int, rule: str | None, strangers: float | None, device: Any
     ) -> list[list[Attribution]]:
         if rule not in (None, "style", "topics", "paper"):
-            raise ValueError(f"rule must be 'style', 'topics' or 'paper', not {rule!r}")
+            raise BadValue(f"rule must be 'style', 'topics' or 'paper', not {rule!r}")
         k = checks.integer("k", k)
         share = None if strangers is None else checks.number("strangers", strangers, 0, 0.999)
         rule = rule or ("style" if self._settings.style else "topics")
@@ -264,7 +264,7 @@ class ATHDP(StreamModel):
 
     def _style(self, wanted_by: str) -> Style:
         if self._forum.style is None:
-            raise ValueError(f"{wanted_by} needs a model made with style=True")
+            raise BadValue(f"{wanted_by} needs a model made with style=True")
         return self._forum.style
 
     def _inference(self, posts: list[Checked], device: Any) -> "Inference":

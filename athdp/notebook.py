@@ -1,7 +1,7 @@
 """How the topic model looks in a notebook."""
 
 from athdp.model import ATHDP
-from imm.notebook import ROWS, card
+from streams.base.notebook import ROWS, card
 
 
 def topic_model_card(model: ATHDP) -> str:

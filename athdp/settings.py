@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from streams import checks
+from streams.errors import BadValue
 from streams.kernels.arrays import LONGEST_ARRAY
 from streams.runtime.threads import MOST_WORKERS
 
@@ -51,10 +52,10 @@ class Settings:
         weight = _AUTHOR_WEIGHT if self.author_weight is None else self.author_weight
         self.author_weight = checks.number("author_weight", weight, 0, 1)
         if not isinstance(self.documents, str) or self.documents not in ("posts", "threads"):
-            raise ValueError(f"documents must be 'posts' or 'threads', not {self.documents!r}")
+            raise BadValue(f"documents must be 'posts' or 'threads', not {self.documents!r}")
         if isinstance(self.concentration, Mapping):
             if not self.concentration.keys() <= _CONCENTRATIONS.keys():
-                raise ValueError(f"the keys of concentration must be among {', '.join(_CONCENTRATIONS)}")
+                raise BadValue(f"the keys of concentration must be among {', '.join(_CONCENTRATIONS)}")
             self.concentration = {
                 level: _checked("concentration", value) for level, value in self.concentration.items()
             }

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from streams import Post, checks
+from streams.errors import BadValue
 from streams.kernels.arrays import Array
 
 # Each theme's home section, and its words from the commonest down.
@@ -35,7 +36,7 @@ class Simulation:
         """`themes` maps a home section to its words, commonest first."""
         self.topics = [words.split() for words in themes.values()]
         if not self.topics or not all(self.topics):
-            raise ValueError("themes must hold at least one theme, and each at least one word")
+            raise BadValue("themes must hold at least one theme, and each at least one word")
         self.authors = [f"sim{n:02}" for n in range(1, checks.integer("authors", authors, 1) + 1)]
         self._random = np.random.default_rng(checks.integer("seed", seed))
         self._phi = [_normalised(1 / np.arange(2.0, len(words) + 2)) for words in self.topics]

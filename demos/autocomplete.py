@@ -9,7 +9,7 @@ import sys
 from imm import InfiniteMarkovModel
 from imm.sample_text import python_reference
 from streams import read
-from streams.cli.console import printable
+from streams.text.escaping import printable
 
 
 def type_lines(screen: curses.window, lm: InfiniteMarkovModel) -> None:

@@ -7,7 +7,7 @@ import sys
 
 from athdp import ATHDP, Simulation
 from streams import Post, read
-from streams.cli.console import printable
+from streams.text.escaping import printable
 
 
 def show(line: str) -> None:

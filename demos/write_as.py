@@ -9,7 +9,7 @@ from collections import Counter
 from athdp import ATHDP, Simulation
 from imm import InfiniteMarkovModel
 from streams import Post, read
-from streams.cli.console import printable
+from streams.text.escaping import printable
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imm.model import InfiniteMarkovModel
+from streams.errors import BadValue
 from streams.kernels.arrays import Array
 
 _STRETCHES = 60
@@ -25,7 +26,7 @@ class Curve(NamedTuple):
 def trace(lm: InfiniteMarkovModel, messages: Sequence[str], learn: bool) -> Curve:
     """With `learn`, a stretch's orders are those just before it is learned."""
     if not messages:
-        raise ValueError("messages is empty, so it has no perplexity")
+        raise BadValue("messages is empty, so it has no perplexity")
     tokens, losses, orders = [], [], [0.0]
     for stretch in _stretches(messages):
         count = 0

@@ -11,6 +11,7 @@ import torch
 from imm.model import InfiniteMarkovModel
 from imm.results import END
 from streams import checks
+from streams.errors import BadType, BadValue
 from streams.kernels.arrays import Array
 from streams.runtime.extras import extra
 
@@ -23,7 +24,7 @@ _REPEAT_BONUS = 0.1  # times the square of its length; an LLM repeats itself far
 
 def _id_count(lm: InfiniteMarkovModel) -> int:
     if not isinstance(lm, InfiniteMarkovModel) or not isinstance(lm.vocabulary[0], int):
-        raise TypeError("lm must be an InfiniteMarkovModel whose tokens are the LLM's tokenizer, or its size")
+        raise BadType("lm must be an InfiniteMarkovModel whose tokens are the LLM's tokenizer, or its size")
     return len(lm.vocabulary) - 2
 
 
@@ -66,7 +67,7 @@ class Interpolation(LogitsProcessor):  # type: ignore[misc]
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
         if self._end is not None and self._end >= scores.shape[1]:
-            raise ValueError(f"eos_token_id is {self._end}, but the LLM has only {scores.shape[1]} tokens")
+            raise BadValue(f"eos_token_id is {self._end}, but the LLM has only {scores.shape[1]} tokens")
         contexts = _messages_so_far(input_ids.cpu().numpy(), self._size, self._boundaries)
         rows = self.lm.distribution(contexts, scores.device)
         ours, shared = rows.new_zeros(scores.shape), min(self._size, scores.shape[1])
@@ -150,4 +151,4 @@ def _check_plain_greedy(model: Any, input_ids: torch.Tensor, config: Any, mask: 
     }
     for what, found in unsupported.items():
         if found:
-            raise ValueError(f"Drafter.decode does not support {what}")
+            raise BadValue(f"Drafter.decode does not support {what}")

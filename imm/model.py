@@ -18,19 +18,22 @@ from imm.queries.context import Context
 from imm.queries.cursor import Cursor
 from imm.queries.generation import Generation, Limits
 from imm.queries.guidance import Guidance, Guide, Leaning, Origin, origin_of
-from imm.queries.predictor import Reader, Vocabulary
+from imm.queries.predictor import Reader
 from imm.results import Completion, Explanation, Phrase, Prediction, Stats
 from imm.settings import Settings
 from imm.storage.arpa import arpa_text
 from imm.storage.state import export_state, restore_state
 from streams import checks
+from streams.base import notebook
 from streams.base.model import StreamModel
 from streams.base.perplexity import perplexity
+from streams.errors import BadType, BadValue
 from streams.events import Post
 from streams.kernels.arrays import bytes_held
 from streams.kernels.lexicon import word_count
 from streams.storage.modelfile import Contents, replace_file
 from streams.text.tokenizers import Message, Packed, make_tokenizer
+from streams.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     import torch
@@ -93,9 +96,12 @@ class InfiniteMarkovModel(StreamModel):
         )
 
     def _repr_html_(self) -> str:
-        from imm.notebook import language_model_card
-
-        return language_model_card(self)
+        with self._lock:
+            stats, phrases = self.stats(), self.phrases(notebook.ROWS)
+        rows = [(phrase.probability, [phrase.text]) for phrase in phrases]
+        return notebook.card(
+            self.kind, stats._asdict(), self.settings, ["probability", "surest phrases"], rows
+        )
 
     # Learning
 
@@ -133,7 +139,7 @@ class InfiniteMarkovModel(StreamModel):
         has learned. Both models may go on learning. The link is not saved, and None ends it.
         """
         if topics is not None and not isinstance(topics, Guide):
-            raise TypeError(f"topics must be a model such as ATHDP, not {type(topics).__name__}")
+            raise BadType(f"topics must be a model such as ATHDP, not {type(topics).__name__}")
         sample = [(packed, origin) for packed, origin in self._with_origins(held_out, "held_out") if origin]
         with self._lock:
             guidance = Guidance(self._reader, self._ledger, topics)
@@ -156,7 +162,7 @@ class InfiniteMarkovModel(StreamModel):
         """
         if checks.flag("guided", guided):
             if checks.flag("learn", learn):
-                raise ValueError("learn and guided cannot go together")
+                raise BadValue("learn and guided cannot go together")
             total, count = 0.0, 0
             for message, origin in self._with_origins(messages, "messages"):
                 with self._lock:
@@ -189,7 +195,7 @@ class InfiniteMarkovModel(StreamModel):
     def complete(self, typed: str, k: int = 3) -> list[Completion]:
         """Ways to finish the last word of `typed`, or after a space, to go on. A sure phrase comes whole."""
         if not isinstance(typed, str):
-            raise TypeError(f"typed must be a string, not {type(typed).__name__}")
+            raise BadType(f"typed must be a string, not {type(typed).__name__}")
         k = checks.integer("k", k)
         with self._lock:
             return complete(self._reader, typed, k)

@@ -8,6 +8,7 @@ import numpy as np
 
 from imm.curves import Curve, trace
 from imm.model import InfiniteMarkovModel
+from streams.errors import BadValue
 from streams.runtime.extras import extra
 from streams.storage.modelfile import replace_file
 
@@ -25,7 +26,7 @@ def plot_evaluation(lm: InfiniteMarkovModel, messages: Iterable[str], path: Path
     """Score the messages with the model as it is, and then while it learns them. Draw and return both."""
     format = path.suffix.lower().removeprefix(".")
     if format not in _FORMATS:
-        raise ValueError(f"{path} must end in .png, .svg or .pdf")
+        raise BadValue(f"{path} must end in .png, .svg or .pdf")
     messages = list(messages)
     curves = trace(lm, messages, learn=False), trace(lm, messages, learn=True)
     draw(*curves).savefig(picture := io.BytesIO(), format=format, dpi=150)

@@ -12,6 +12,7 @@ from imm.kernels.tree.hyperparameters import BANDS, DEPTHS, DISCOUNTS, LEVEL, PR
 from imm.kernels.tree.layout import BLOCK, LONGEST_ORDER, NO_SKIP, Tree, new_tree
 from imm.kernels.tree.new_words import new_spelling
 from streams import checks
+from streams.errors import BadValue
 from streams.kernels.arrays import LONGEST_ARRAY, Array, zeros
 from streams.kernels.batch import FIRST_WORD
 from streams.kernels.lexicon import new_lexicon
@@ -51,9 +52,9 @@ class Settings:
         if self.max_order is not None:
             self.max_order = checks.integer("max_order", self.max_order, 1, LONGEST_ORDER)
         if checks.flag("fixed_order", self.fixed_order) and self.max_order is None:
-            raise ValueError("fixed_order needs a max_order")
+            raise BadValue("fixed_order needs a max_order")
         if self.fixed_order and self.stop_prior is not None:
-            raise ValueError("stop_prior has no meaning with fixed_order")
+            raise BadValue("stop_prior has no meaning with fixed_order")
         self.stop_prior = _stop_prior(self.stop_prior)
         self.discount = _by_depth("discount", self.discount, 0.0, DISCOUNTS[1])
         self.strength = _by_depth("strength", self.strength, *STRENGTHS)
@@ -123,7 +124,7 @@ def _by_depth(name: str, value: Any, least: float, most: float) -> float | tuple
     if not _is_list(value):
         return None if value is None else checks.number(name, value, least, most)
     if not 1 <= len(value) <= DEPTHS:
-        raise ValueError(f"{name} must be a number, or one for each of up to {DEPTHS} depths")
+        raise BadValue(f"{name} must be a number, or one for each of up to {DEPTHS} depths")
     return tuple(checks.number(name, number, least, most) for number in value)
 
 
@@ -132,7 +133,7 @@ def _stop_prior(value: Any) -> Any:
         return value
     by_depth = _is_list(value) and 1 <= len(value) <= DEPTHS and all(map(_is_list, value))
     if not _is_list(value) or any(len(pair) != 2 for pair in (value if by_depth else [value])):
-        raise ValueError(
+        raise BadValue(
             f"stop_prior must be (alpha, beta), up to {DEPTHS} pairs by depth, or 'compact', not {value!r}"
         )
     if by_depth:

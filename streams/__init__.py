@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from streams.events import BadRecord, Delete, DeleteAuthor, Fragment, Post, SourceError
-from streams.storage.modelfile import ModelFileError
+from streams.errors import BadRecord, ModelFileError, SourceError
+from streams.events import Delete, DeleteAuthor, Fragment, Post
 
 if TYPE_CHECKING:
     from streams.durable.checkpoint import Checkpoint

@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import Any, TypeVar
 from uuid import UUID
 
+from streams.errors import BadType, BadValue
 from streams.events import Post
 
 Item = TypeVar("Item")
@@ -14,31 +15,31 @@ Item = TypeVar("Item")
 
 def integer(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int:
     if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
-        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+        raise BadType(f"{name} must be an integer, not {type(value).__name__}")
     value = int(value)
     if value < least:
-        raise ValueError(f"{name} must be at least {least}, not {value}")
+        raise BadValue(f"{name} must be at least {least}, not {value}")
     if value > most:
-        raise ValueError(f"{name} must be at most {most:,}, not {value}")
+        raise BadValue(f"{name} must be at most {most:,}, not {value}")
     return int(value)
 
 
 def number(name: str, value: Any, least: float, most: float = math.inf) -> float:
     if type(value) is not float and (isinstance(value, bool) or not isinstance(value, Real)):
-        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+        raise BadType(f"{name} must be a number, not {type(value).__name__}")
     try:
         is_allowed = least <= float(value) <= most and math.isfinite(value)
     except OverflowError:
         is_allowed = False
     if not is_allowed:
         allowed = f"at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}"
-        raise ValueError(f"{name} must be a finite number, {allowed}, not {value}")
+        raise BadValue(f"{name} must be a finite number, {allowed}, not {value}")
     return float(value)
 
 
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
+        raise BadType(f"{name} must be True or False, not {value!r}")
     return value
 
 
@@ -47,16 +48,14 @@ def label(name: str, value: Any) -> str | None:
     if value is None or type(value) is str:
         return value
     if isinstance(value, bool) or not isinstance(value, str | Integral | UUID | PurePath):
-        raise TypeError(f"{name} must be a string or an integer, not {type(value).__name__}")
+        raise BadType(f"{name} must be a string or an integer, not {type(value).__name__}")
     return str(value)
 
 
 def plural(name: str, value: Iterable[Item]) -> Iterable[Item]:
     """Refuse one message where many are expected: a string would be taken letter by letter."""
     if isinstance(value, str | bytes | bytearray | Post):
-        raise TypeError(
-            f"{name} must hold several items, but is one {type(value).__name__}: put it in a list"
-        )
+        raise BadType(f"{name} must hold several items, but is one {type(value).__name__}: put it in a list")
     if isinstance(value, Mapping) or not isinstance(value, Iterable):
-        raise TypeError(f"{name} must be a list or another iterable, not {type(value).__name__}")
+        raise BadType(f"{name} must be a list or another iterable, not {type(value).__name__}")
     return value

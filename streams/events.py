@@ -51,11 +51,3 @@ class Chunk(NamedTuple):
     position: Any = None  # anything that JSON can hold
     scope: str = ""  # the name that was put before the ids, if any
     part: Part = "more"
-
-
-class BadRecord(ValueError):
-    """One record that cannot be read. The message says where it is and why."""
-
-
-class SourceError(ValueError):
-    """A source that cannot be read at all, so that skipping a record would not help."""

@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import Any
 
 from streams import checks
+from streams.errors import BadValue
 from streams.events import Delete, DeleteAuthor, Event, Fragment, Post
 from streams.text import words
 
@@ -144,5 +145,5 @@ class Learner:
 def _splitter(model: Any) -> Callable[[str], Iterable[Any]]:
     tokens = model.settings["tokens"] if hasattr(model, "writer") else None
     if not isinstance(tokens, str) or tokens not in _SPLITTERS:
-        raise ValueError(f"the tokens format needs a language model of {', '.join(map(str, _SPLITTERS))}")
+        raise BadValue(f"the tokens format needs a language model of {', '.join(map(str, _SPLITTERS))}")
     return _SPLITTERS[tokens]

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from streams import checks
-from streams.events import BadRecord, Chunk, Delete, DeleteAuthor, Post
+from streams.errors import BadRecord, BadValue
+from streams.events import Chunk, Delete, DeleteAuthor, Post
 from streams.formats.choice import GIT, Reading
 from streams.runtime.log import log
 from streams.sources import files, git, network, objects, paths, pipes
@@ -50,7 +51,7 @@ def read(
 class Reader(Iterator[Post | Delete]):
     def __init__(self, sources: list[Any], context: Context) -> None:
         if context.token and not (context.token.isascii() and context.token.isprintable()):
-            raise ValueError("the token must be printable ASCII")
+            raise BadValue("the token must be printable ASCII")
         self.context = context
         self._sources = [(self._kind(source), source) for source in map(_named, sources)]
         kinds = {kind for kind, _ in self._sources}

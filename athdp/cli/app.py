@@ -18,6 +18,7 @@ from streams import Post
 from streams.cli.cluster import Ray, latest_model, model_file
 from streams.cli.commands import Encoding, Fields, Format, Sources, add_commands, become_writer, read_posts
 from streams.cli.console import AsJson, Device, ModelPath, Workers, new_app, out, print_json, run
+from streams.errors import BadValue
 
 _POSTS_AT_ONCE = 1024
 _NEW = "A new model"
@@ -99,13 +100,13 @@ def topics(
 ) -> None:
     """Show the topics, heaviest first."""
     if author is not None and (section or tree):
-        raise ValueError("--author cannot go with --section or --tree")
+        raise BadValue("--author cannot go with --section or --tree")
     section = "/".join(filter(None, section.split("/")))
     with _opened(path, ray) as model:
         if author is not None and author not in model.authors():
-            raise ValueError(f"{path} holds no post by {author!r}")
+            raise BadValue(f"{path} holds no post by {author!r}")
         if section not in model.sections():
-            raise ValueError(f"{path} has no section {section!r}; --tree lists them")
+            raise BadValue(f"{path} has no section {section!r}; --tree lists them")
         if tree and not as_json:
             out.print(views.section_tree(model, section, top or 3, words or 2))
         elif tree:
@@ -145,7 +146,7 @@ def attribute(
 ) -> None:
     """Guess who wrote each post, from its style and its place. This is evidence, not proof."""
     if why and ray is not None:
-        raise ValueError("--why needs style, which a sharded model does not have")
+        raise BadValue("--why needs style, which a sharded model does not have")
     with _opened(path, ray, workers) as model:
         for posts in _in_groups(read_posts(sources, format, fields, encoding)):
             results = model.attribute(posts, top, strangers=strangers, device=device)
@@ -173,7 +174,7 @@ def similar(
     """Show the authors whose topics are most like this one's."""
     with _opened(path, ray) as model:
         if name not in model.authors():
-            raise ValueError(f"{path} holds no post by {name!r}")
+            raise BadValue(f"{path} holds no post by {name!r}")
         for found in model.similar_authors(name, top):
             if as_json:
                 print_json(found._asdict())

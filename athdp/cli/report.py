@@ -7,10 +7,12 @@ import typer
 
 from athdp import ATHDP
 from athdp.report.report import TITLE, Report
-from streams.cli.console import ModelPath, err, out, print_json, printable
+from streams.cli.console import ModelPath, err, out, print_json
 from streams.cli.outputs import check_is_not_model
 from streams.cli.sources import Encoding, Fields, Format, read_posts
+from streams.errors import BadValue
 from streams.storage.modelfile import replace_file
+from streams.text.escaping import printable
 
 
 def report(
@@ -49,7 +51,7 @@ def report(
     for target in files:  # before any is written
         check_is_not_model(target, path)
         if target.resolve() in (Path(source).resolve() for source in sources or ()):
-            raise ValueError(f"{target} is one of the sources: name another file")
+            raise BadValue(f"{target} is one of the sources: name another file")
     for target, data in files.items():
         replace_file(target, data)
         if not as_json:

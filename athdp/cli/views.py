@@ -7,7 +7,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from athdp import ATHDP, Attribution, Topic
-from streams.cli.console import printable
+from streams.text.escaping import printable
 
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red", "bright_cyan", "bright_magenta")
 

@@ -20,6 +20,7 @@ from athdp.settings import Settings
 from streams import checks
 from streams.base.ledger import Entry, Ledger
 from streams.cluster import ShardedModel
+from streams.errors import BadValue
 from streams.storage.modelfile import Contents, require
 from streams.text.tokenizers import Message, make_tokenizer, to_utf8
 
@@ -245,7 +246,7 @@ class ShardedATHDP(ShardedModel):
 
 def _shardable(settings: Settings) -> Settings:
     if settings.style or settings.window or settings.workers > 1:
-        raise ValueError(
+        raise BadValue(
             "a sharded ATHDP takes neither style, a window nor workers; for more cores use more shards"
         )
     return settings
@@ -253,4 +254,4 @@ def _shardable(settings: Settings) -> Settings:
 
 def _on_the_host(device: object) -> None:
     if device is not None:
-        raise ValueError("shards work on their own CPUs: merge them first to use a device")
+        raise BadValue("shards work on their own CPUs: merge them first to use a device")

@@ -7,9 +7,8 @@ from athdp.forum.forum import Forum
 from athdp.kernels.shards.differences import CHANGE
 from athdp.parallel.deltas import TopicNews
 from athdp.settings import Settings
-from imm.storage.tree import within
 from streams.kernels.arrays import LONGEST_ARRAY, Array
-from streams.storage.modelfile import Contents, require
+from streams.storage.modelfile import Contents, require, within
 from streams.text.tokenizers import from_utf8, to_utf8
 
 _KINDS = News._fields[:3]

@@ -9,6 +9,7 @@ from athdp.forum.names import Place
 from athdp.forum.times import seconds_of
 from athdp.kernels.banquet.state import DEEPEST_SECTION
 from streams import Post, checks
+from streams.errors import BadValue
 from streams.kernels.batch import AT_SPACES, SEPARATOR
 from streams.text.tokenizers import Message, Tokenizer, text_of, to_utf8
 
@@ -59,12 +60,12 @@ def section_path(section: Any, argument: str = "section") -> tuple[str, ...]:
         section = "/".join(_name(argument, name) or "" for name in section[: DEEPEST_SECTION + 1])
     path = tuple(filter(None, (_name(argument, section) or "").split("/")))
     if len(path) > DEEPEST_SECTION:
-        raise ValueError(f"{argument} is more than {DEEPEST_SECTION} levels deep")
+        raise BadValue(f"{argument} is more than {DEEPEST_SECTION} levels deep")
     return path
 
 
 def _name(argument: str, value: Any) -> str | None:
     name = checks.label(argument, value)
     if name and len(name) > LONGEST_NAME:
-        raise ValueError(f"{argument} is longer than {LONGEST_NAME:,} characters")
+        raise BadValue(f"{argument} is longer than {LONGEST_NAME:,} characters")
     return name

@@ -10,10 +10,9 @@ import numpy as np
 
 from athdp.forum.forum import Forum
 from athdp.queries.originals import Original, texts_of
-from imm.queries.predictor import Vocabulary
 from streams.base.ledger import Ledger
 from streams.runtime.spans import ranges
-from streams.text.vocabulary import live_words
+from streams.text.vocabulary import Vocabulary, live_words
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

@@ -11,11 +11,10 @@ from athdp.forum.names import Place
 from athdp.kernels.banquet.topic_counts import add_rows
 from athdp.kernels.queries import count_topics_below
 from athdp.results import Similarity, Topic
-from imm.queries.predictor import Vocabulary
 from imm.results import UNKNOWN
 from streams.kernels.arrays import Array
 from streams.runtime.spans import ranges
-from streams.text.vocabulary import live_words, spellings
+from streams.text.vocabulary import Vocabulary, live_words, spellings
 
 _AUTHORS_SHOWN = 5
 

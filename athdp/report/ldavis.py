@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from athdp.report.counts import Counts
-from streams.cli.console import printable
+from streams.errors import BadValue
+from streams.text.escaping import printable
 
 _LONGEST_WORD = 80  # every entry of an array of strings is as wide as the longest
 
@@ -13,7 +14,7 @@ _LONGEST_WORD = 80  # every entry of an array of strings is as wide as the longe
 def ldavis_arguments(counts: Counts) -> dict[str, Any]:
     topics, spoken = len(counts.topics), counts.lengths > 0
     if topics < 2:
-        raise ValueError(f"pyLDAvis needs two topics or more, and the model has {topics}")
+        raise BadValue(f"pyLDAvis needs two topics or more, and the model has {topics}")
     words = counts.topic_words.dense(topics, len(counts.words)) + counts.word_smoothing
     mixes = counts.post_topics.dense(len(counts.posts), topics)[spoken]
     # pyLDAvis pastes the words into a script element, which "</script>" would end.

@@ -18,6 +18,7 @@ from athdp.report.spreadsheet import csv_file
 from athdp.report.tables import make_tables
 from athdp.report.trends import first_recent_period
 from streams import Post, checks
+from streams.errors import BadType, BadValue
 from streams.storage.modelfile import replace_file
 
 TITLE = "Forum topics"
@@ -43,7 +44,7 @@ class Report:
         all_posts: bool = False,
     ) -> None:
         if not isinstance(model, ATHDP):
-            raise TypeError(f"model must be an ATHDP, not {type(model).__name__}")
+            raise BadType(f"model must be an ATHDP, not {type(model).__name__}")
         examples, all_posts = checks.integer("examples", examples), checks.flag("all_posts", all_posts)
         self._counts = counts = Counts(model, originals)
         periods = cut_into_periods([post.time for post in counts.posts])
@@ -91,7 +92,7 @@ class Report:
             case ".npz":
                 np.savez_compressed(archive := io.BytesIO(), **self.pyldavis())
                 return {path: archive.getvalue()}
-        raise ValueError(f"{path} must end in .html, .json, .csv, or .npz for pyLDAvis")
+        raise BadValue(f"{path} must end in .html, .json, .csv, or .npz for pyLDAvis")
 
     def save(self, path: str | os.PathLike[str]) -> list[Path]:
         """Write NAME.html, NAME.json, NAME.npz for pyLDAvis, or for NAME.csv, a NAME.TABLE.csv a table.

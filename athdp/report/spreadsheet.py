@@ -5,7 +5,7 @@ import io
 import re
 
 from athdp.report.tables import Table
-from streams.cli.console import printable
+from streams.text.escaping import printable
 
 # Where the list separator is a semicolon, a spreadsheet also starts a cell after each of those.
 _FORMULA = re.compile(r'(^|;)(?=[ "]*[-=+@－＝＋＠])')

@@ -11,6 +11,7 @@ from athdp.results import Attribution, Clue
 from athdp.style.evidence import Style
 from athdp.style.marks import marks_of
 from athdp.style.weights import stranger_chances
+from streams.errors import BadValue
 from streams.kernels.arrays import Array
 from streams.runtime.threads import side_by_side
 
@@ -41,7 +42,7 @@ def clues(style: Style, post: Checked, author: str | None) -> list[Clue]:
     """Each word in turn is replaced by a blank of its length, which leaves the layout as it is."""
     names, text = style.roster.names, post.text.decode(errors="replace")
     if author is not None and author not in names:
-        raise ValueError(f"author must be one of the model's, not {author!r}")
+        raise BadValue(f"author must be one of the model's, not {author!r}")
     if len(names) < 2:
         return []
     pieces = _WORD.split(text)  # every other one is a word

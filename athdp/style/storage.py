@@ -5,10 +5,9 @@ import numpy as np
 from athdp.kernels.style.marks import KIND_BITS, KINDS
 from athdp.style.evidence import Style
 from athdp.style.weights import HEAVIEST
-from imm.storage.tree import within
 from streams.base.ledger import Ledger
 from streams.kernels.arrays import Array
-from streams.storage.modelfile import Contents, require
+from streams.storage.modelfile import Contents, require, within
 
 
 def export_style(style: Style) -> dict[str, Array]:

@@ -12,9 +12,11 @@ from rich.text import Text
 from imm.cli.display import bar, by_order, order_legend, ranking, shown
 from imm.model import InfiniteMarkovModel
 from imm.sample_text import python_reference
-from streams.cli.console import out, printable
+from streams.cli.console import out
 from streams.cli.sources import Encoding, Format, read_posts
+from streams.errors import BadValue
 from streams.text import words
+from streams.text.escaping import printable
 
 _STEPS = 7
 _MOST_HELD_OUT = 300
@@ -35,7 +37,7 @@ def demo(
     )
     texts = [text for text in texts if words.split(text[:200])]
     if not texts:
-        raise ValueError("the sources hold no text")
+        raise BadValue("the sources hold no text")
     stride = max(20, len(texts) // _MOST_HELD_OUT)
     held_out = texts[stride // 2 :: stride]
     del texts[stride // 2 :: stride]

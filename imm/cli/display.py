@@ -6,8 +6,8 @@ from rich.table import Table
 from rich.text import Text
 
 from imm.results import END, Explanation, Marker, Token
-from streams.cli.console import printable
 from streams.text import words
+from streams.text.escaping import printable
 
 ORDER_COLOURS = ("bright_black", "blue", "cyan", "green", "yellow", "red", "magenta")
 _EIGHTHS = " ▏▎▍▌▋▊▉"

@@ -16,10 +16,12 @@ from imm.cli.display import ranking, shown
 from imm.model import InfiniteMarkovModel
 from imm.results import END
 from streams.cli.cluster import Ray, latest_model
-from streams.cli.console import AsJson, Device, ModelPath, Workers, out, print_json, printable
+from streams.cli.console import AsJson, Device, ModelPath, Workers, out, print_json
 from streams.cli.outputs import check_is_not_model
 from streams.cli.sources import Encoding, Fields, Format, Sources, read_posts
+from streams.errors import BadValue
 from streams.events import Post
+from streams.text.escaping import printable
 
 Beginning = Annotated[
     str,
@@ -148,7 +150,7 @@ def evaluate(
 ) -> None:
     """The perplexity of a text: lower is better."""
     if ray is not None and (learn or plot):
-        raise ValueError("--learn and --plot need an ordinary model: merge the shards first")
+        raise BadValue("--learn and --plot need an ordinary model: merge the shards first")
     messages = 0
 
     def texts(posts: Iterator[Post]) -> Iterator[str]:
@@ -156,7 +158,7 @@ def evaluate(
         for messages, post in enumerate(posts, 1):  # noqa: B007
             yield post.text
         if not messages:
-            raise ValueError("the sources hold no text")
+            raise BadValue("the sources hold no text")
 
     with _opened(path, ray) as lm:
         lm.workers = workers or lm.workers
@@ -197,7 +199,7 @@ def export(
 ) -> None:
     """Write the tree as an n-gram file for other tools."""
     if not arpa:
-        raise ValueError("name the format: --arpa")
+        raise BadValue("name the format: --arpa")
     target = output or named_output or path.with_suffix(".arpa")
     check_is_not_model(target, path)
     _whole(path).export_arpa(target, order)

@@ -7,9 +7,10 @@ import typer
 
 from imm.model import InfiniteMarkovModel
 from streams.cli.commands import Every, MaxMemory, Name, open_checkpoint, size_in_bytes, with_options
-from streams.cli.console import AsJson, ModelPath, out, print_json, printable
+from streams.cli.console import AsJson, ModelPath, out, print_json
 from streams.cli.sources import Encoding, Fields, Format, open_sources
 from streams.runtime.extras import extra
+from streams.text.escaping import printable
 
 Followed = Annotated[
     list[str] | None,

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.text import Text
 
-from streams.cli.console import AsJson, err, out, print_json, printable
+from streams.cli.console import AsJson, err, out, print_json
 from streams.cli.sources import Encoding, Fields, Follow, Format, open_sources
+from streams.errors import BadValue
 from streams.events import Post
+from streams.text.escaping import printable
 
 if TYPE_CHECKING:
     from imm.watch import Verdict
@@ -31,7 +33,7 @@ def watch(
     from imm.watch import Watcher
 
     if format == "tokens":
-        raise ValueError("watch judges whole lines, so it cannot read the tokens format")
+        raise BadValue("watch judges whole lines, so it cannot read the tokens format")
     format = format or (None if fields else "text")  # the keys of a JSON log are part of what is usual
     reader = open_sources(sources or ["-"], format, fields, encoding, follow, skip_bad=True)
     watcher = Watcher(warmup, window, margin)

@@ -21,15 +21,15 @@ from imm.model import InfiniteMarkovModel
 from imm.queries.generation import Generation, Limits
 from imm.results import Prediction, Stats
 from imm.settings import Settings
-from imm.storage.tree import within
 from streams import checks
 from streams.base.ledger import Entry
 from streams.base.perplexity import perplexity
 from streams.cluster import ShardedModel
+from streams.errors import BadValue
 from streams.kernels.arrays import bytes_held
 from streams.kernels.batch import END_WORD, Batch
 from streams.kernels.lexicon import word_count
-from streams.storage.modelfile import Contents, require
+from streams.storage.modelfile import Contents, require, within
 from streams.text.tokenizers import Message, Packed, make_tokenizer
 from streams.text.vocabulary import export_lexicon, live_words, restore_lexicon, words_of
 
@@ -83,7 +83,7 @@ class ShardedLanguageModel(ShardedModel):
     def perplexity(self, messages: Iterable[Message], learn: bool = False) -> float:
         """Perplexity per token, ends counted."""
         if checks.flag("learn", learn):
-            raise ValueError("shards learn in rounds, so they cannot learn each token after scoring it")
+            raise BadValue("shards learn in rounds, so they cannot learn each token after scoring it")
         total, count = 0.0, 0
         for packed, _ in self._batches(messages):
             batch = self._tokenizer.batch(packed)
@@ -110,7 +110,7 @@ class ShardedLanguageModel(ShardedModel):
     ) -> Any:
         """As `InfiniteMarkovModel.generate`, without `max_copy`. Each token waits for one shard."""
         if limits.get("max_copy") is not None:
-            raise ValueError("max_copy needs the whole history, which no shard has")
+            raise BadValue("max_copy needs the whole history, which no shard has")
         generation = Generation(self._reader, prompt, max_tokens, temperature, top_k, top_p, seed, **limits)
         return generation.whole(self._lock)
 
@@ -229,7 +229,7 @@ class ShardedLanguageModel(ShardedModel):
 
 def _shardable(settings: Settings) -> Settings:
     if settings.adaptive:
-        raise ValueError("only the plain model can be sharded: the adaptive experts need the whole history")
+        raise BadValue("only the plain model can be sharded: the adaptive experts need the whole history")
     if settings.window is not None:
-        raise ValueError("a sharded model has no window: forget old messages by id")
+        raise BadValue("a sharded model has no window: forget old messages by id")
     return settings

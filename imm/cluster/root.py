@@ -9,11 +9,11 @@ from imm.kernels.tree.dishes import MOST_RANKS_A_DISH, dish_count
 from imm.kernels.tree.layout import ROOT, Tree, tree_with_room
 from imm.learning.memory import Memory
 from imm.parallel import round as shards
-from imm.storage.tree import check_bins, export_tree, restore_tree, within
+from imm.storage.tree import check_bins, export_tree, restore_tree
 from streams.kernels.arrays import LONGEST_ARRAY, Array, zeros
 from streams.kernels.batch import END_WORD
 from streams.kernels.index import new_index
-from streams.storage.modelfile import Contents, require
+from streams.storage.modelfile import Contents, require, within
 
 
 def introduce(memory: Memory, words: Array) -> None:

@@ -5,9 +5,8 @@ import numpy as np
 from imm.kernels.shards.thin_history import STRIDE, locate, set_anchors, thin
 from imm.kernels.tree.layout import LEAD, START
 from imm.learning.memory import Memory
-from imm.storage.tree import within
 from streams.kernels.arrays import Array, with_length, zeros
-from streams.storage.modelfile import require
+from streams.storage.modelfile import require, within
 
 _SLACK = 1 << 16  # cells
 OPENING = np.full(LEAD, START, np.int32)  # no context can run off the front of a history that begins so

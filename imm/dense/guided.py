@@ -7,6 +7,7 @@ from imm.dense.sample import Drawer
 from imm.queries.generation import Generation
 from imm.queries.guidance import Guidance
 from imm.results import Prediction
+from streams.errors import BadValue
 from streams.events import Post
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD
@@ -26,7 +27,7 @@ class GuidedGeneration(Generation):
     def __init__(self, guidance: Guidance, origin: Post, *arguments: Any, **limits: Any) -> None:
         super().__init__(guidance.reader, *arguments, **limits)
         if self.options[0].max_copy:
-            raise ValueError("max_copy cannot go with author, section or thread")
+            raise BadValue("max_copy cannot go with author, section or thread")
         guidance.check(origin)
         self._guidance, self._origin, self._drawer = guidance, origin, Drawer(self, torch_device(None))
 

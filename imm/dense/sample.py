@@ -11,6 +11,7 @@ from imm.dense.distribution import in_chunks
 from imm.dense.host_rows import contexts_of
 from imm.kernels.query.batch_rows import Contexts
 from imm.queries.generation import Generation
+from streams.errors import BadValue
 from streams.kernels.arrays import Array, Record
 from streams.kernels.batch import END_WORD, UNKNOWN_WORD
 from streams.runtime import devices
@@ -81,7 +82,7 @@ def generate_together(
         return []
     reader, max_tokens = generations[0].reader, generations[0].max_tokens
     if generations[0].options[0].max_copy:
-        raise ValueError("max_copy needs device=None")
+        raise BadValue("max_copy needs device=None")
     drawer, going = Drawer(generations[0], device, workers), np.arange(len(generations))
     drawn: list[list[Any]] = [[] for _ in generations]
     version, full = -1, 0

@@ -7,6 +7,7 @@ from imm.learning.batches import Label
 from imm.learning.messages import History
 from imm.queries.cursor import batch_of_token
 from imm.results import END, Token
+from streams.errors import BadValue
 from streams.text.tokenizers import Tokenizer
 
 
@@ -27,12 +28,12 @@ class Writer:
     def push(self, token: Token) -> float:
         """Learn a token. Return the log-probability that it had just before, its spelling included."""
         if self._closed:
-            raise ValueError("the writer is closed")
+            raise BadValue("the writer is closed")
         batch = batch_of_token(self._tokenizer, token)
         with self._lock:
             if self.id not in self._history.open_rooms:
                 if self.id in self._history.ledger.entries:
-                    raise ValueError(f"id {self.id!r} now belongs to another message")
+                    raise BadValue(f"id {self.id!r} now belongs to another message")
                 self._history.open(Label(self.id, self._author))
             log_probability = self._history.extend(self.id, batch)
         self._closed = token is END

@@ -11,6 +11,7 @@ import regex
 from imm.queries.generation import ending_of
 from imm.queries.predictor import Reader
 from imm.results import Completion
+from streams.errors import BadType
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD
 from streams.text import words
@@ -24,7 +25,7 @@ _WHOLE_WORD = regex.compile(r"\s*\W*\w+(?:['’-]\w+)*+(?=[^\w'’\ufffd-])")
 
 def complete(reader: Reader, typed: str, k: int) -> list[Completion]:
     if reader.tokenizer.name == "integers":
-        raise TypeError("complete needs a model of text, not of integer ids")
+        raise BadType("complete needs a model of text, not of integer ids")
     if not k:
         return []
     prefix = _LAST_CHUNK.search(typed, max(0, len(typed) - 1000))[0]  # type: ignore[index]

@@ -10,6 +10,7 @@ from imm.kernels.query.sample import OPTIONS
 from imm.queries.context import Context
 from imm.queries.predictor import Reader
 from streams import checks
+from streams.errors import BadValue
 from streams.kernels.arrays import Array
 from streams.kernels.random import random_state
 from streams.text.tokenizers import Message, Packed, Tokenizer, text_of
@@ -150,9 +151,9 @@ def _batch(blocked: Iterable[Any], tokenizer: Tokenizer) -> Any:
 def _stop_strings(stop: Any, tokenizer: Tokenizer, prompt: Message) -> tuple[str, ...]:
     stops = (stop,) if isinstance(stop, str) else tuple(checks.plural("stop", stop))
     if not all(isinstance(text, str) and text for text in stops):
-        raise ValueError("stop must be one string or several, none of them empty")
+        raise BadValue("stop must be one string or several, none of them empty")
     if stops and not isinstance(tokenizer.continuation(prompt, []), str):
-        raise ValueError("stop needs a model that generates text")
+        raise BadValue("stop needs a model that generates text")
     return stops
 
 

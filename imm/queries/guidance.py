@@ -19,6 +19,7 @@ from imm.queries.predictor import Reader
 from imm.results import UNKNOWN
 from streams import checks
 from streams.base.ledger import Ledger
+from streams.errors import BadValue
 from streams.events import Post
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD
@@ -79,7 +80,7 @@ class Guidance:
 
     def check(self, origin: Post) -> None:
         if self.guide is None and (origin.section or origin.thread is not None):
-            raise ValueError("section and thread need a topic model: call join(topics) first")
+            raise BadValue("section and thread need a topic model: call join(topics) first")
 
     def tilt(self, origin: Post) -> Array:
         """The logarithm of each column's factor."""

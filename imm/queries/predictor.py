@@ -24,25 +24,9 @@ from streams.kernels.batch import END_WORD, FIRST_WORD, UNKNOWN_WORD, Batch
 from streams.kernels.jit.decorators import direct
 from streams.runtime.threads import side_by_side
 from streams.text.tokenizers import Packed, Tokenizer, from_utf8
-from streams.text.vocabulary import live_words, spellings, words_of
+from streams.text.vocabulary import Vocabulary, live_words, spellings, words_of
 
 _MARKERS = np.full(LEAD, START, np.int32)
-
-
-class Vocabulary(tuple[Token, ...]):
-    """The names of a distribution's columns, with quick `in` and `index`."""
-
-    def _columns(self) -> dict[Token, int]:
-        if not vars(self):
-            self._column_of = {token: column for column, token in enumerate(self)}
-        return self._column_of
-
-    def __contains__(self, token: object) -> bool:
-        return token in self._columns()
-
-    def index(self, token: Any, *limits: Any) -> int:
-        column = None if limits else self._columns().get(token)
-        return super().index(token, *limits) if column is None else column
 
 
 class Reader:

@@ -10,6 +10,7 @@ from fastapi import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from imm.server.replies import refusal
+from streams.errors import BadValue
 
 _HOST = re.compile(rb"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?")
 _HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
@@ -25,11 +26,11 @@ def is_loopback(host: str) -> bool:
 
 def check_exposure(host: str, token: str | None) -> None:
     if token is None and not is_loopback(host):
-        raise ValueError(
+        raise BadValue(
             f"--host {host!r} is not a loopback address, so it needs a token: set IMM_SERVE_TOKEN or --token"
         )
     if token is not None and not re.fullmatch(r"[!-~]+", token):
-        raise ValueError("the token must be printable ASCII without spaces, and not empty")
+        raise BadValue("the token must be printable ASCII without spaces, and not empty")
 
 
 @lru_cache(maxsize=16)

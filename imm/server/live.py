@@ -13,6 +13,7 @@ from imm.server.curve import Curve
 from imm.server.executors import Lane
 from imm.server.token_text import Spelling
 from streams import Checkpoint, Post, feed
+from streams.errors import BadValue
 from streams.feeding.memory_limit import check_memory, default_limit
 from streams.runtime.log import log
 
@@ -69,7 +70,7 @@ class LiveModel:
         """Learn from a source in the background, until `close`."""
         checkpoint = self._checkpoint
         if checkpoint is None:
-            raise ValueError("following a source needs a checkpoint")
+            raise BadValue("following a source needs a checkpoint")
         checkpoint.learner.portions = self._measured_portions
 
         def learn() -> None:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from imm.server import limits
 from imm.server.replies import JSON, refusal
+from streams.errors import BadValue
 
 
 class JsonRoute(APIRoute):
@@ -47,16 +48,16 @@ async def _read_json(request: Request) -> dict[str, Any]:
     while more:
         message = await request.receive()
         if message["type"] != "http.request":
-            raise ValueError("the connection was closed before the end of the body")
+            raise BadValue("the connection was closed before the end of the body")
         body += message.get("body", b"")
         more = message.get("more_body", False)
         _check_size(len(body))
     try:
         content = json.loads(body)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"the body is not JSON: {error}") from None
+        raise BadValue(f"the body is not JSON: {error}") from None
     if not isinstance(content, dict):
-        raise ValueError("the body must be a JSON object")
+        raise BadValue("the body must be a JSON object")
     return content
 
 

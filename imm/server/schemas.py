@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from imm.server import limits
+from streams.errors import BadValue
 
 
 def at_most(length: int) -> AfterValidator:
@@ -13,7 +14,7 @@ def at_most(length: int) -> AfterValidator:
     def check(value: Any) -> Any:
         if isinstance(value, str | list) and len(value) > length:
             unit = "characters" if isinstance(value, str) else "items"
-            raise ValueError(f"should have at most {length:,} {unit}, not {len(value):,}")
+            raise BadValue(f"should have at most {length:,} {unit}, not {len(value):,}")
         return value
 
     return AfterValidator(check)

@@ -14,7 +14,7 @@ from streams.kernels.arrays import Array, zeros
 from streams.kernels.index import index_with_room
 from streams.kernels.pool import new_pool
 from streams.runtime.spans import ranges
-from streams.storage.modelfile import Contents, require
+from streams.storage.modelfile import Contents, require, within
 
 
 def nodes_in_order(tree: Tree) -> Array:
@@ -90,10 +90,6 @@ def restore_tree(contents: Contents, name: str, words: Array, empty: Tree, open_
 
 def _random(contents: Contents, name: str) -> Array:
     return contents.array(f"{name}.random", np.uint64, 1).copy()
-
-
-def within(values: Array, least: float, most: float | Array) -> bool:
-    return bool(((least <= values) & (values <= most)).all())
 
 
 def _hyperparameters(contents: Contents, name: str) -> tuple[Array, Array]:

@@ -12,6 +12,7 @@ from streams import checks
 from streams.base.ledger import Ledger
 from streams.durable import files, journal
 from streams.durable.progress import NOTE, catch_up
+from streams.errors import BadType, BadValue
 from streams.runtime.threads import MOST_WORKERS
 from streams.storage.modelfile import Contents, damage_reported, read_model, write_model
 from streams.text.tokenizers import Tokenizer, restore_tokenizer
@@ -68,7 +69,7 @@ class StreamModel(ABC):
     def forget(self, id: str | int | None = None, author: str | None = None) -> int:
         """Unlearn one message, or all of an author's. Return how many there were."""
         if (id is None) == (author is None):
-            raise ValueError("forget takes exactly one of id and author")
+            raise BadValue("forget takes exactly one of id and author")
         id, author = checks.label("id", id), checks.label("author", author)
         with self._lock:
             if author is not None:
@@ -144,5 +145,5 @@ class StreamModel(ABC):
 
 def _resolved(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"path must be a string or a Path, not {type(path).__name__}")
+        raise BadType(f"path must be a string or a Path, not {type(path).__name__}")
     return Path(os.path.realpath(path))

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
+from streams.errors import BadValue
+
 if TYPE_CHECKING:
     from streams.durable.checkpoint import Checkpoint
 
@@ -33,7 +35,7 @@ def model_file(path: Path, address: str | None) -> Path:
 
         return path / DRIVER
     if path.is_dir():
-        raise ValueError(f"{path} is a folder: a sharded model needs --ray ADDRESS, or to be merged first")
+        raise BadValue(f"{path} is a folder: a sharded model needs --ray ADDRESS, or to be merged first")
     return path
 
 
@@ -72,6 +74,6 @@ def _joined(address: str, sharded: ShardedClass) -> Any:
     from streams.cluster import connect
 
     if sharded is None:
-        raise ValueError("this model cannot be sharded")
+        raise BadValue("this model cannot be sharded")
     connect(address)
     return sharded()

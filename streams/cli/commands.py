@@ -18,7 +18,7 @@ from streams.cli.cluster import (
     model_file,
     open_sharded_checkpoint,
 )
-from streams.cli.console import AsJson, ModelPath, out, print_json, printable
+from streams.cli.console import AsJson, ModelPath, out, print_json
 from streams.cli.sources import (
     Encoding,
     Fields,
@@ -30,6 +30,8 @@ from streams.cli.sources import (
     progress,
     read_posts,
 )
+from streams.errors import BadValue
+from streams.text.escaping import printable
 
 if TYPE_CHECKING:
     from streams.durable.checkpoint import Checkpoint
@@ -106,7 +108,7 @@ def add_commands(
         from streams.runtime.signals import Signals
 
         if shards is not None and ray is None:
-            raise ValueError("--shards needs --ray ADDRESS")
+            raise BadValue("--shards needs --ray ADDRESS")
         limit = None if max_memory is None else size_in_bytes(max_memory)
         reader = open_sources(sources, format, fields, encoding, follow, skip_bad)
         settings = {**options(**chosen), "shards": shards}
@@ -137,7 +139,7 @@ def add_commands(
     ) -> None:
         """Unlearn a message or an author, and save. This also reaches a model that is being written."""
         if (id is None) == (author is None):
-            raise ValueError("forget takes exactly one of --id and --author")
+            raise BadValue("forget takes exactly one of --id and --author")
         count = _forget(
             model_file(path, ray), lambda: become_writer(path, ray, model_class, sharded, {}), id, author
         )
@@ -153,7 +155,7 @@ def add_commands(
     ) -> None:
         """Join the shards of a model that was learned with --ray into an ordinary model file."""
         if output.exists():
-            raise ValueError(f"{output} exists already")
+            raise BadValue(f"{output} exists already")
         with latest_model(path, ray, model_class, sharded) as model:
             model.merge(output)
         out.print(printable(f"Wrote {output}."), soft_wrap=True)
@@ -223,7 +225,7 @@ def _forget(path: Path, open_writer: Callable[[], "Checkpoint"], id: str | None,
 
 def size_in_bytes(size: str) -> int:
     if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmgt]?)(i?)b?", size.lower())):
-        raise ValueError(f"--max-memory takes a size such as 500M or 8G, not {size!r}")
+        raise BadValue(f"--max-memory takes a size such as 500M or 8G, not {size!r}")
     unit: int = (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " ")
     return int(float(match[1]) * unit)
 

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
+from streams.text.escaping import printable
+
 # Markup is off, so that users' text is printed as it is; styles go through `rich.text.Text`.
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
@@ -24,13 +26,6 @@ Device = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 
 _COMPILING = "Compiling for this machine. This happens once, and takes up to a minute."
-_CONTROLS = [*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0)]
-_ESCAPES = {code: ascii(chr(code))[1:-1] for code in (*_CONTROLS, *range(0xD800, 0xE000))}
-
-
-def printable(text: str) -> str:
-    """Learned text with its control characters spelled out, so that it cannot steer a terminal."""
-    return text.translate(_ESCAPES)
 
 
 def print_json(record: dict[str, Any]) -> None:

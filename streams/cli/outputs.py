@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from streams.errors import BadValue
+
 
 def check_is_not_model(target: Path, model: Path) -> None:
     if target.exists() and target.samefile(model):
-        raise ValueError(f"{target} is the model itself: name another file")
+        raise BadValue(f"{target} is the model itself: name another file")

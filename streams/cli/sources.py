@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streams.cli.console import err, printable
+from streams.cli.console import err
+from streams.errors import BadValue
 from streams.events import Post
+from streams.text.escaping import printable
 
 if TYPE_CHECKING:
     from streams.reading import Reader
@@ -83,10 +85,10 @@ def open_sources(
     log.addHandler(_WARNINGS)
     pairs = [field.partition("=") for field in fields or ()]
     if wrong := [name for name, equals, _ in pairs if not equals]:
-        raise ValueError(f"--field takes FIELD=PATH, as in text=record.body, not {wrong[0]!r}")
+        raise BadValue(f"--field takes FIELD=PATH, as in text=record.body, not {wrong[0]!r}")
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
     if token and len({host_of(source) for source in sources if URL.match(source)}) > 1:
-        raise ValueError(f"{TOKEN_VARIABLE} would go to several hosts: unset it, or read from one")
+        raise BadValue(f"{TOKEN_VARIABLE} would go to several hosts: unset it, or read from one")
     reading = Reading(format, {name: path for name, _, path in pairs}, encoding)
     return Reader(list(sources), Context(reading, follow, skips_bad=skip_bad, token=token))
 
@@ -115,7 +117,7 @@ def read_posts(
     """The posts in the sources, for commands that only look at them. Deletes are passed over."""
     reader = open_sources(sources, format, fields, encoding)
     if format == "tokens":
-        raise ValueError("the tokens format is only for learning")
+        raise BadValue("the tokens format is only for learning")
     with progress(verb) as show:
         for done, post in enumerate(event for event in reader if isinstance(event, Post)):
             if done % 256 == 0:

@@ -5,6 +5,8 @@ import socket
 
 import ray
 
+from streams.errors import BadValue
+
 _PATIENCE = 5.0  # seconds
 
 
@@ -34,7 +36,7 @@ def _knock(address: str) -> None:
     """Ray itself would go on trying for minutes."""
     host, _, port = address.rpartition(":")
     if not (host and port.isdecimal() and int(port) < 1 << 16) or "/" in host:
-        raise ValueError(f"a Ray address is HOST:PORT or auto, not {address!r}")
+        raise BadValue(f"a Ray address is HOST:PORT or auto, not {address!r}")
     try:
         socket.create_connection((host.strip("[]"), int(port)), _PATIENCE).close()
     except OSError as error:

@@ -21,6 +21,7 @@ from streams.cluster.group import GENERATION, MOST_SHARDS, ShardGroup
 from streams.cluster.host import Shard
 from streams.durable import files, journal
 from streams.durable.progress import NOTE, catch_up
+from streams.errors import BadType, BadValue
 from streams.runtime.interrupts import Uninterrupted
 from streams.storage.modelfile import damage_reported, read_model, require, write_model
 from streams.text.tokenizers import restore_tokenizer
@@ -45,7 +46,7 @@ class ShardedModel(StreamModel):
     def save(self, path: str | os.PathLike[str] | None = None) -> None:
         """Checkpoint the driver and every shard in the model's folder. A crash leaves the previous set."""
         if path is not None and Path(path).resolve() != self.folder:
-            raise ValueError(
+            raise BadValue(
                 f"a sharded model is saved in its own folder, {self.folder}: call save() or use a "
                 "ShardedCheckpoint, or merge(path) for an ordinary model file"
             )
@@ -93,7 +94,7 @@ class ShardedModel(StreamModel):
     def merge(self, path: str | os.PathLike[str]) -> None:
         """Write an ordinary model file. This process must have the memory for the whole model."""
         if Path(path).resolve().parent == self.folder:
-            raise ValueError(f"merge into a file outside {self.folder}")
+            raise BadValue(f"merge into a file outside {self.folder}")
         with self._lock:
             self.group.check()
             whole = self._merged()
@@ -112,7 +113,7 @@ class ShardedModel(StreamModel):
         self.close()
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError("a sharded model cannot be pickled or copied: save it, or merge it")
+        raise BadType("a sharded model cannot be pickled or copied: save it, or merge it")
 
     def _start(self, folder: str | os.PathLike[str], shards: int | None, *arguments: Any) -> None:
         """Make new shards, by default one for each node. Their class is given these `arguments`."""
@@ -122,7 +123,7 @@ class ShardedModel(StreamModel):
         count = checks.integer("shards", shards, 1, MOST_SHARDS)
         self.folder = make_folder(folder)
         if (self.folder / DRIVER).exists():
-            raise ValueError(f"{folder} holds a model already: load it, or choose another folder")
+            raise BadValue(f"{folder} holds a model already: load it, or choose another folder")
         self.group = ShardGroup(self.shard_class, self.folder, count, arguments)
 
     @contextmanager
@@ -146,6 +147,6 @@ class ShardedModel(StreamModel):
 
 def make_folder(folder: str | os.PathLike[str]) -> Path:
     if os.path.isfile(folder):
-        raise ValueError(f"{folder} is a file, and a sharded model is a folder")
+        raise BadValue(f"{folder} is a file, and a sharded model is a folder")
     Path(folder).mkdir(mode=0o700, exist_ok=True)
     return Path(folder).resolve()

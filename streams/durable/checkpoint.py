@@ -15,6 +15,7 @@ from streams.durable.journal import Journal, entries
 from streams.durable.progress import NOTE, REPLAYED, Progress, as_saved, catch_up
 from streams.durable.resume import resume
 from streams.durable.snapshot import start_saving
+from streams.errors import BadType, BadValue
 from streams.events import Chunk, Delete, DeleteAuthor, Post
 from streams.learner import Learner
 from streams.runtime.log import log
@@ -30,7 +31,7 @@ def model_paths(place: Place, models: Sequence[Any]) -> list[Path]:
     if not isinstance(place, str | os.PathLike):
         paths = [Path(path).resolve() for path in checks.plural("checkpoint", place)]
         if len(set(paths)) != len(models):
-            raise ValueError("checkpoint must be one path, or a different path for each model")
+            raise BadValue("checkpoint must be one path, or a different path for each model")
         return paths
     if len(models) == 1 and not os.path.isdir(place):
         return [Path(place).resolve()]
@@ -54,7 +55,7 @@ class Checkpoint:
     def __init__(self, place: Place, *models: Any, every: float = 60.0, journal: bool = True) -> None:
         self._every = checks.number("every", every, 0)
         if not models:
-            raise TypeError("a checkpoint needs a model")
+            raise BadType("a checkpoint needs a model")
         self.paths = model_paths(place, models)
         self.failure: Exception | None = None  # of the latest save in the background
         self._journals = journal
@@ -81,7 +82,7 @@ class Checkpoint:
     def forget(self, id: str | int | None = None, author: str | None = None) -> int:
         """Forget, and return how many messages went. Their text leaves the disk at the next save."""
         if (id is None) == (author is None):
-            raise ValueError("forget takes exactly one of id and author")
+            raise BadValue("forget takes exactly one of id and author")
         id, author = checks.label("id", id), checks.label("author", author)
         with self._changing:
             event = DeleteAuthor(str(author)) if id is None else Delete(self._full_id(id))
@@ -148,13 +149,13 @@ class Checkpoint:
         self.models = [model() if callable(model) else model for model in models]
         present = [path.exists() for path in self.paths]
         if any(present) and not all(present):
-            raise ValueError(f"{self.paths[present.index(False)]} is missing from the checkpoint")
+            raise BadValue(f"{self.paths[present.index(False)]} is missing from the checkpoint")
         for given, model, path in zip(models, self.models, self.paths, strict=True):
             if given is model and path.exists():
                 resume(model, path)
         notes = [as_saved(model.notes.get(NOTE)) for model in self.models]
         if any(note != notes[0] for note in notes):
-            raise ValueError("these models were fed separately, so they cannot share a checkpoint")
+            raise BadValue("these models were fed separately, so they cannot share a checkpoint")
         self._anchored = bool(notes[0] and all(present))
         for model in self.models if self._anchored else ():
             catch_up(model, entries(self.paths[0]))
@@ -170,7 +171,7 @@ class Checkpoint:
     def _recorded(self, chunk: Chunk, direct: bool = False) -> Iterator[None]:
         with self._changing:
             if self._closed.is_set() or self._torn:
-                raise ValueError("the checkpoint is closed, or a failure has left it unusable")
+                raise BadValue("the checkpoint is closed, or a failure has left it unusable")
             if self._journals:
                 self._journal.append(chunk, direct)
             try:
@@ -193,7 +194,7 @@ class Checkpoint:
             if any(full in model for model in self.models)
         ]
         if len(held) > 1 and held[0] != id:
-            raise ValueError(f"several sources have this id; name one of {', '.join(held[:10])}")
+            raise BadValue(f"several sources have this id; name one of {', '.join(held[:10])}")
         return held[0] if held else id
 
     def _forget_and_save(self, id: str | None, author: str | None) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from streams.durable.files import WriterActive, beside, lock
+from streams.errors import BadValue
 from streams.storage.modelfile import replace_file
 
 _POLL_SECONDS = 0.05
@@ -24,7 +25,7 @@ def ask(path: Path, id: str | None, author: str | None) -> int | None:
             ended = not is_being_written(path)
             if (reply := _load(answer)) and reply["ticket"] == ticket:
                 if "error" in reply:
-                    raise ValueError(reply["error"])
+                    raise BadValue(reply["error"])
                 return int(reply["count"])
             if ended:
                 return None

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from streams.durable.progress import NOTE, as_saved, next_entry
+from streams.errors import BadValue
 from streams.storage.modelfile import damage_reported, read_model
 
 
@@ -20,7 +21,7 @@ def resume(model: Any, path: Path) -> None:
         is_same = as_saved(theirs) == as_saved(ours) and next_entry(theirs) <= next_entry(ours)
         is_same = is_same and bool(theirs or all(id in model for id in facts["ledger"]["id"]))
     if not is_same:
-        raise ValueError(
+        raise BadValue(
             f"{path} holds another model than the one given, or a later state of it: "
             "load that file, pass an empty model, or choose another path"
         )
@@ -34,7 +35,7 @@ def apply_settings(model: Any, wanted: dict[str, Any], path: Path) -> None:
         # A tokenizer is checked by `load`.
         is_plain = isinstance(value, str | int | float | tuple | list | None)
         if is_plain and _comparable(held) != _comparable(value):
-            raise ValueError(
+            raise BadValue(
                 f"{path} was made with {name}={held!r}, which cannot change to {value!r}: "
                 "use the same setting, or another file"
             )

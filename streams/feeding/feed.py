@@ -9,6 +9,7 @@ from typing import Any
 
 from streams import checks
 from streams.durable.checkpoint import SCOPE_MARK, Checkpoint, Place
+from streams.errors import BadType, BadValue
 from streams.events import Chunk, Delete, Event, Post
 from streams.feeding.memory_limit import check_memory, default_limit
 from streams.learner import Learner, Tally
@@ -40,12 +41,12 @@ def feed(
     When the models take more than `max_memory` bytes, they are saved and `MemoryLimitReached` is raised.
     """
     if isinstance(events, str | os.PathLike):
-        raise TypeError("events must be an iterable; for a file or a URL, pass streams.read(source)")
+        raise BadType("events must be an iterable; for a file or a URL, pass streams.read(source)")
     reader = events if isinstance(events, Reader) and not events.started else read(events)
     limit = default_limit() if max_memory is None else checks.integer("max_memory", max_memory, 1)
     checks.number("every", every, 0)
     if not isinstance(checkpoint, Checkpoint) and not (models and all(map(_is_model, models))):
-        raise TypeError("feed needs one or more models after the events")
+        raise BadType("feed needs one or more models after the events")
     signals, asked_to_stop = Signals(), _as_function(stop)
     with signals.deferred(), ExitStack() as cleanup:
         if checkpoint is not None and not isinstance(checkpoint, Checkpoint):
@@ -82,7 +83,7 @@ def _is_model(model: Any) -> bool:
 def _as_function(stop: Any) -> Callable[[], bool]:
     function = getattr(stop, "is_set", stop) if stop is not None else bool
     if not callable(function):
-        raise TypeError(f"stop must be a threading.Event or a function, not {type(stop).__name__}")
+        raise BadType(f"stop must be a threading.Event or a function, not {type(stop).__name__}")
     return function
 
 
@@ -94,7 +95,7 @@ def _attach(reader: Reader, checkpoint: Checkpoint | None, models: Any, cleanup:
         cleanup.callback(learner.end_message)
         return learner
     if models and list(map(id, models)) != list(map(id, checkpoint.models)):
-        raise ValueError("the models are not the checkpoint's; leave them out")
+        raise BadValue("the models are not the checkpoint's; leave them out")
     context = reader.context
     context.positions = dict(checkpoint.positions)
     context.home, context.own = checkpoint.paths[0].parent, frozenset(checkpoint.paths)

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
+from streams.errors import BadValue
 from streams.events import Event
 
 LONGEST_RECORD = 2**24  # characters
@@ -22,7 +23,7 @@ class Format(ABC):
     def event(self, record: str) -> Event | None:
         """What a record stands for, if anything. A bad one raises ValueError."""
         if not record.isascii() and _UNDECODED.search(record):
-            raise ValueError(
+            raise BadValue(
                 "it has bytes that are not text in this encoding; if the source is not UTF-8, "
                 "name its encoding, as in --encoding cp1252 or --encoding utf-16"
             )

@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from streams.errors import BadType, BadValue
 from streams.events import Event
 from streams.formats.base import Format
 from streams.formats.jsonl import JsonLines, load_json
@@ -41,18 +42,18 @@ class Reading:
 
     def __init__(self, format: str | None, fields: Mapping[str, str] | None, encoding: str) -> None:
         if format is not None and format not in format_names():
-            raise ValueError(f"format must be one of {', '.join(format_names())}, not {format!r}")
+            raise BadValue(f"format must be one of {', '.join(format_names())}, not {format!r}")
         if not isinstance(fields := fields or {}, Mapping):
-            raise TypeError('fields must be a dictionary, such as {"text": "record.body"}')
+            raise BadType('fields must be a dictionary, such as {"text": "record.body"}')
         for field, path in fields.items():
             if field not in FIELDS or not isinstance(path, str):
-                raise ValueError(f"fields maps {', '.join(FIELDS)} to names, not {field!r} to {path!r}")
+                raise BadValue(f"fields maps {', '.join(FIELDS)} to names, not {field!r} to {path!r}")
         if fields and (format in _PLAIN or format == GIT):
-            raise ValueError(f"the {format} format has no named fields to map")
+            raise BadValue(f"the {format} format has no named fields to map")
         try:
             "".encode(encoding)
         except LookupError:
-            raise ValueError(f"encoding must be the name of a text encoding, not {encoding!r}") from None
+            raise BadValue(f"encoding must be the name of a text encoding, not {encoding!r}") from None
         self.format, self.fields = format, dict(fields)
         self.encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 

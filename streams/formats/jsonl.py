@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from streams.errors import BadValue
 from streams.events import Event, Post
 from streams.formats.base import Format
 from streams.formats.mapping import Mapper
@@ -15,10 +16,10 @@ def load_json(text: str) -> Any:
     try:
         return _decode(text.removeprefix("\ufeff"))  # files that were joined keep their byte-order marks
     except RecursionError:
-        raise ValueError("the JSON is nested too deeply") from None
+        raise BadValue("the JSON is nested too deeply") from None
     except json.JSONDecodeError as error:
         hint = f" ({_ONE_A_LINE})" if text.strip() in ("[", "{") else ""
-        raise ValueError(f"it is not JSON: {error.msg} at column {error.pos + 1}{hint}") from None
+        raise BadValue(f"it is not JSON: {error.msg} at column {error.pos + 1}{hint}") from None
 
 
 class JsonLines(Format):
@@ -33,4 +34,4 @@ class JsonLines(Format):
             return self._mapper.event(value)
         if isinstance(value, str):
             return Post(value)
-        raise ValueError(f"it is not a JSON object ({_ONE_A_LINE})")
+        raise BadValue(f"it is not a JSON object ({_ONE_A_LINE})")

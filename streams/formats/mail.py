@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from streams.errors import BadValue
 from streams.events import Post
 from streams.formats.base import Format, cut
 from streams.formats.values import html_text
@@ -39,12 +40,12 @@ class Mailbox(Format):
         if record.isspace():
             return None
         if not record.lstrip().startswith("From "):
-            raise ValueError('it does not begin with the "From " line of an mbox file')
+            raise BadValue('it does not begin with the "From " line of an mbox file')
         data = _ESCAPED_FROM.sub("", record.lstrip()).encode("utf-8", "surrogateescape")
         try:
             return _post(email.message_from_bytes(data, policy=_POLICY))
         except (LookupError, AttributeError, TypeError, RecursionError) as error:
-            raise ValueError(f"the mail is malformed ({error})") from None
+            raise BadValue(f"the mail is malformed ({error})") from None
 
 
 def _post(mail: "email.message.EmailMessage") -> Post | None:

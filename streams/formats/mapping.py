@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from streams.errors import BadValue
 from streams.events import Delete, DeleteAuthor, Event, Post
 from streams.formats import values
 from streams.formats.lookup import Getter, Lookup, Record
@@ -91,13 +92,13 @@ class _Plan:
             return DeleteAuthor(author) if author else None
         if action == "delete":
             if id is None:
-                raise ValueError("it is a delete, but has no id")
+                raise BadValue("it is a delete, but has no id")
             return Delete(id)
         if (text := self.text(record)) is None:
             if self.text is not _nothing and not self._wanted_text and not self.preset.unwrap:
                 text = ""  # null is how exports write an empty cell
             else:
-                raise ValueError(self._no_text())
+                raise BadValue(self._no_text())
         return Post(
             values.text(text),
             id,

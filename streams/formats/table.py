@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from streams.events import Event, SourceError
+from streams.errors import BadValue, SourceError
+from streams.events import Event
 from streams.formats.base import LONGEST_RECORD, Format
 from streams.formats.mapping import Mapper
 
@@ -28,7 +29,7 @@ def _cells(row: str, delimiter: str) -> list[str]:
     except csv.Error as error:
         if delimiter == "\t":  # most programs write TSV without quoting, so a quote is just text
             return row.removesuffix("\n").split("\t")
-        raise ValueError(f'its quotes are unbalanced ({error}); write a quote in a cell as ""') from None
+        raise BadValue(f'its quotes are unbalanced ({error}); write a quote in a cell as ""') from None
 
 
 def header_of(row: str, mapper: Mapper) -> tuple[str, list[str]] | None:
@@ -71,7 +72,7 @@ class Table(Format):
         if len(self._names) == 1 and len(cells) > 1:
             cells = [record.removesuffix("\n")]
         if any(cells[len(self._names) :]):
-            raise ValueError(
+            raise BadValue(
                 f"it has {len(cells)} cells and the header {len(self._names)}; "
                 f"a cell that holds {self._delimiter!r} needs quotes"
             )

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from streams.errors import BadValue
+
 DEEPEST_SECTION = 64
 LONGEST_LABEL = 4096  # characters in an id, an author, a thread or a section path
 _ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")
@@ -28,21 +30,21 @@ def text(value: Any) -> str:
         return value
     if isinstance(value, int | float):
         return str(value)
-    raise ValueError("its text is a list or an object: name a string, as in --field text=a.b.c")
+    raise BadValue("its text is a list or an object: name a string, as in --field text=a.b.c")
 
 
 def label(name: str, value: Any) -> str | None:
     if value is None:
         return None
     if isinstance(value, dict | list | bool):
-        raise ValueError(f"its {name} is not a string or a number: name one, as in --field {name}=a.b.c")
+        raise BadValue(f"its {name} is not a string or a number: name one, as in --field {name}=a.b.c")
     spelled = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
     if spelled.endswith(".0") and spelled[:-2].isdecimal() and name != "section":
         spelled = spelled[:-2]  # as pandas writes a column of integers that has gaps
     if len(spelled) > LONGEST_LABEL:
-        raise ValueError(f"its {name} is longer than the limit of {LONGEST_LABEL:,} characters")
+        raise BadValue(f"its {name} is longer than the limit of {LONGEST_LABEL:,} characters")
     if "E+" in spelled and _ROUNDED_NUMBER.fullmatch(spelled):
-        raise ValueError(f"its {name}, {spelled}, was rounded by a spreadsheet: save the column as text")
+        raise BadValue(f"its {name}, {spelled}, was rounded by a spreadsheet: save the column as text")
     return spelled or None
 
 
@@ -54,7 +56,7 @@ def section(value: Any) -> str:
         return path
     parts = list(filter(None, map(str.strip, path.split("/"))))
     if len(parts) > DEEPEST_SECTION:
-        raise ValueError(f"its section is deeper than the limit of {DEEPEST_SECTION} levels")
+        raise BadValue(f"its section is deeper than the limit of {DEEPEST_SECTION} levels")
     return "/".join(parts)
 
 

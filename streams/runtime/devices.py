@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from streams.errors import BadValue
 from streams.kernels.arrays import Array
 
 
@@ -12,7 +13,7 @@ def torch_device(device: str | torch.device | None) -> torch.device:
         return torch.empty(0, device="cpu" if device is None else torch.device(device)).device
     except (AssertionError, ImportError, RuntimeError, TypeError) as error:
         reason = str(error).partition("\n")[0]
-        raise ValueError(f"device {device!r} is not available: {reason}") from None
+        raise BadValue(f"device {device!r} is not available: {reason}") from None
 
 
 def is_host(device: torch.device) -> bool:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from streams.events import SourceError
+from streams.errors import SourceError
 from streams.sources.records import BLOCK
 
 _REMEMBERED = 256  # bytes

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from streams.events import BadRecord
+from streams.errors import BadRecord
 from streams.formats.choice import Reading
 from streams.runtime.log import log
 

@@ -7,7 +7,8 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from streams.events import Chunk, Post, SourceError
+from streams.errors import SourceError
+from streams.events import Chunk, Post
 from streams.formats import values
 from streams.formats.base import Format, cut
 from streams.sources.context import Context

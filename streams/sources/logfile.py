@@ -6,7 +6,8 @@ from itertools import chain, islice
 from operator import index
 from pathlib import Path
 
-from streams.events import Chunk, Part, SourceError
+from streams.errors import SourceError
+from streams.events import Chunk, Part
 from streams.formats.choice import uncompressed
 from streams.runtime.log import log
 from streams.sources import blocks, paths

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from streams.events import Chunk, Event, Fragment, SourceError
+from streams.errors import SourceError
+from streams.events import Chunk, Event, Fragment
 from streams.formats.base import TOO_LONG
 from streams.formats.jsonl import JsonLines, load_json
 from streams.formats.mapping import Mapper

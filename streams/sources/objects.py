@@ -5,6 +5,7 @@ from collections.abc import AsyncIterable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
+from streams.errors import BadValue
 from streams.events import Chunk, Event, Fragment, Post
 from streams.formats.jsonl import JsonLines
 from streams.formats.presets import presets
@@ -30,7 +31,7 @@ def object_chunks(items: Iterable[Any], context: Context) -> Iterator[Chunk]:
             return json_lines.event(item)
         if isinstance(item, Sequence) or hasattr(item, "tolist"):
             return Post(item)  # models take a sequence of tokens as a text
-        raise ValueError(f"it is a {type(item).__name__}, not a message, a dictionary, a Post or a Delete")
+        raise BadValue(f"it is a {type(item).__name__}, not a message, a dictionary, a Post or a Delete")
 
     numbered, size = enumerate(items, 1), _BATCH if isinstance(items, Sequence) else 1
     while batch := list(islice(numbered, size)):

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from streams.events import Event, SourceError
+from streams.errors import BadValue, SourceError
+from streams.events import Event
 from streams.formats.base import LONGEST_RECORD, TOO_LONG, Format
 from streams.sources.context import Context
 
@@ -82,7 +83,7 @@ class Records:
                 if self._overlong:
                     self._overlong = False
                 elif len(record) > LONGEST_RECORD:
-                    raise ValueError(TOO_LONG)
+                    raise BadValue(TOO_LONG)
                 elif event := event_of(record):
                     events.append(event)
             except SourceError:

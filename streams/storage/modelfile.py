@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 from numpy.typing import DTypeLike, NDArray
+
+from streams.errors import BadValue, ModelFileError
 
 FORMAT_VERSION = 1
 _HEADER = "streamgram"
@@ -33,10 +36,6 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_renew_lock)  # the lock's holder, if any, stays in the parent
 
 
-class ModelFileError(ValueError):
-    """A file that is damaged, is of another kind, or comes from a newer streamgram."""
-
-
 @dataclass
 class Contents:
     """All that a model is: `facts` that JSON can hold, and arrays of plain numbers."""
@@ -44,8 +43,13 @@ class Contents:
     facts: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
 
+    def fact(self, name: str, shape: Any) -> Any:
+        """A fact, checked against a shape. See `shaped`."""
+        return shaped(self.facts.get(name), shape, f"its {name}")
+
     def array(self, name: str, dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
         """An array, checked for its type and shape. None allows any length; the default is one axis."""
+        require(name in self.arrays, f"the list of arrays, which lacks {name},")
         array, shape = self.arrays[name], shape or (None,)
         fits = len(shape) == array.ndim and all(
             wanted in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
@@ -57,7 +61,36 @@ class Contents:
 def require(condition: object, what: str) -> None:
     """Check a model that is being restored, before any kernel trusts it."""
     if not condition:
-        raise ValueError(f"{what} is wrong")
+        raise BadValue(f"{what} is wrong")
+
+
+def within(values: NDArray[Any], least: float, most: float | NDArray[Any]) -> bool:
+    return bool(((least <= values) & (values <= most)).all())
+
+
+def shaped(value: Any, shape: Any, what: str) -> Any:
+    """`value`, which came from JSON, once it is checked against `shape`.
+
+    A shape is a type or a union of types, `[shape]` for a list of any length, a tuple of shapes for a list
+    of just these, `{"name": shape}` for an object that has at least these names, or `{str: shape}`.
+    """
+    require(_has_shape(value, shape), what)
+    return value
+
+
+def _has_shape(value: Any, shape: Any) -> bool:
+    if isinstance(shape, list):
+        return isinstance(value, list | tuple) and all(map(_has_shape, value, repeat(shape[0])))
+    if isinstance(shape, tuple):
+        fits = isinstance(value, list | tuple) and len(value) == len(shape)
+        return fits and all(map(_has_shape, value, shape))
+    if not isinstance(shape, dict):
+        return isinstance(value, shape) and not (shape is int and isinstance(value, bool))
+    if not isinstance(value, dict):
+        return False
+    if str in shape:
+        return all(map(_has_shape, value.values(), repeat(shape[str])))
+    return all(name in value and _has_shape(value[name], part) for name, part in shape.items())
 
 
 def write_model(path: str | os.PathLike[str], kind: str, contents: Contents) -> None:

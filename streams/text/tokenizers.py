@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from streams import checks
+from streams.errors import BadType, BadValue, InputError, ModelFileError
 from streams.events import Post
 from streams.kernels.arrays import Array
 from streams.kernels.batch import (
@@ -20,7 +21,6 @@ from streams.kernels.batch import (
     batch_of_text,
 )
 from streams.runtime.extras import extra
-from streams.storage.modelfile import ModelFileError
 from streams.text import words
 from streams.text.content_words import content_words
 
@@ -55,7 +55,7 @@ class Tokenizer(ABC):
                 message = message.tolist()  # type: ignore[union-attr]
             if not isinstance(message, Sequence | np.ndarray) or getattr(message, "ndim", 1) != 1:
                 kind = type(message).__name__
-                raise TypeError(f"{argument} must be a string, a sequence of tokens or a Post, not {kind}")
+                raise BadType(f"{argument} must be a string, a sequence of tokens or a Post, not {kind}")
             _check_length(message, argument)
             packed = self._pack_tokens(message, argument)
         _check_length(packed, argument)
@@ -80,7 +80,7 @@ class Tokenizer(ABC):
 
 def _check_length(message: Any, argument: str) -> None:
     if len(message) > LONGEST_MESSAGE:
-        raise ValueError(f"{argument} is longer than {LONGEST_MESSAGE:,} bytes; split it into several")
+        raise BadValue(f"{argument} is longer than {LONGEST_MESSAGE:,} bytes; split it into several")
 
 
 def text_of(message: Message) -> str:
@@ -107,9 +107,9 @@ class Whitespace(Tokenizer):
     def _pack_tokens(self, tokens: Any, argument: str) -> bytes:
         is_bytes, tokens = isinstance(tokens, bytes | bytearray), list(tokens)
         if is_bytes or not all(isinstance(token, str) for token in tokens):
-            raise TypeError(f"{argument} must be text or a sequence of strings, as tokens={self.name!r}")
+            raise BadType(f"{argument} must be text or a sequence of strings, as tokens={self.name!r}")
         if not all(tokens):
-            raise ValueError(f"{argument} holds an empty token")
+            raise BadValue(f"{argument} holds an empty token")
         return AT_SEPARATORS + SEPARATOR.join(map(to_utf8, tokens))
 
 
@@ -161,7 +161,7 @@ class Integers(Tokenizer):
 
     def _pack_text(self, text: str, argument: str) -> Array:
         if text:
-            raise TypeError(f"{argument} must be a sequence of integer ids, as tokens={self.size}")
+            raise BadType(f"{argument} must be a sequence of integer ids, as tokens={self.size}")
         return np.empty(0, np.int32)
 
     def _pack_tokens(self, tokens: Any, argument: str) -> Array:
@@ -173,9 +173,9 @@ class Integers(Tokenizer):
         elif _are_integers(listed := list(tokens)):
             ids = np.array(listed)
         else:
-            raise TypeError(f"{argument} must hold integer ids only")
+            raise BadType(f"{argument} must hold integer ids only")
         if len(ids) and not 0 <= ids.min() <= ids.max() < self.size:
-            raise ValueError(f"{argument} holds an id outside 0 to {self.size - 1}")
+            raise BadValue(f"{argument} holds an id outside 0 to {self.size - 1}")
         return ids.astype(np.int32, copy=False)
 
 
@@ -213,7 +213,7 @@ class _Foreign:
 
     def _decoded(self, tokens: list[Any]) -> str:
         if not isinstance(text := self.inner.decode(tokens), str):
-            raise TypeError(f"tokens.decode must return a string, not {type(text).__name__}")
+            raise BadType(f"tokens.decode must return a string, not {type(text).__name__}")
         return text
 
 
@@ -245,7 +245,7 @@ class HuggingFace(ForeignIds):
         try:
             self._backend = tokenizers.Tokenizer.from_str(definition)
         except Exception as error:  # the library raises nothing more exact
-            raise ValueError(f"the tokenizer's definition cannot be read ({error})") from None
+            raise BadValue(f"the tokenizer's definition cannot be read ({error})") from None
         self._backend.no_padding()
         self._backend.no_truncation()
         self._definition = self._backend.to_str()
@@ -277,7 +277,7 @@ def make_tokenizer(tokens: Any) -> Tokenizer:
         return _BUILT_IN[tokens]()
     if hasattr(tokens, "encode") and hasattr(tokens, "decode"):
         return _wrap(tokens)
-    error = ValueError if isinstance(tokens, str) else TypeError
+    error = BadValue if isinstance(tokens, str) else BadType
     raise error(
         f"tokens must be one of {', '.join(map(repr, _BUILT_IN))}, a vocabulary size, "
         f"or an object with encode and decode, not {tokens!r}"
@@ -293,7 +293,7 @@ def _wrap(inner: Any) -> Tokenizer:
         return ForeignIds(inner, len(inner))
     if size := getattr(inner, "vocab_size", None) or getattr(inner, "n_vocab", None):
         return ForeignIds(inner, size() if callable(size) else size)
-    raise TypeError("tokens encodes text as integers, so it needs a vocab_size or a length")
+    raise BadType("tokens encodes text as integers, so it needs a vocab_size or a length")
 
 
 def restore_tokenizer(saved: dict[str, Any], tokens: Any) -> Tokenizer:
@@ -306,7 +306,7 @@ def restore_tokenizer(saved: dict[str, Any], tokens: Any) -> Tokenizer:
         return make_tokenizer(saved["size"] if saved["name"] == Integers.name else saved["name"])
     try:
         tokenizer = make_tokenizer(tokens)
-    except (TypeError, ValueError) as error:
+    except InputError as error:
         raise ModelFileError(str(error)) from None
     if tokenizer.export() != saved:
         raise ModelFileError(f"tokens does not match the model's tokenizer ({saved['name']})")

@@ -1,5 +1,7 @@
 """A lexicon's words as Python strings, and in a model file."""
 
+from typing import Any
+
 import numpy as np
 
 from streams.kernels.arrays import Array
@@ -20,6 +22,22 @@ from streams.storage.modelfile import Contents, require
 from streams.text.tokenizers import from_utf8
 
 _find_words, _spell_words = direct(find_words), direct(spell_words)
+
+
+class Vocabulary(tuple[Any, ...]):
+    """The names of a distribution's columns, with quick `in` and `index`."""
+
+    def _columns(self) -> dict[Any, int]:
+        if not vars(self):
+            self._column_of = {token: column for column, token in enumerate(self)}
+        return self._column_of
+
+    def __contains__(self, token: object) -> bool:
+        return token in self._columns()
+
+    def index(self, token: Any, *limits: Any) -> int:
+        column = None if limits else self._columns().get(token)
+        return super().index(token, *limits) if column is None else column
 
 
 def live_words(lexicon: Lexicon) -> Array:

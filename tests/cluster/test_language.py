@@ -12,7 +12,8 @@ from imm.cli import app
 from imm.cluster import ShardedLanguageModel, rounds
 from streams import Post
 from streams.cluster import ShardedCheckpoint, model
-from streams.storage.modelfile import ModelFileError, read_model, write_model
+from streams.errors import ModelFileError
+from streams.storage.modelfile import read_model, write_model
 
 
 def sentences(count, seed):

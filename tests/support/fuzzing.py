@@ -8,7 +8,8 @@ from random import Random
 
 import psutil
 
-from streams.storage.modelfile import ModelFileError, read_model, write_model
+from streams.errors import ModelFileError
+from streams.storage.modelfile import read_model, write_model
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))
 _MORE_BYTES = 2**31

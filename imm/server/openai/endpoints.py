@@ -13,6 +13,7 @@ from imm.server.live import LiveModel
 from imm.server.openai.choices import Choice, Entry, Step
 from imm.server.openai.request import CompletionRequest
 from imm.server.replies import EVENTS, event_stream, long_reply, reply
+from streams.errors import BadValue
 
 
 def add_openai_endpoints(router: APIRouter, live: LiveModel) -> None:
@@ -37,7 +38,7 @@ class _Job:
 
     def __init__(self, live: LiveModel, request: CompletionRequest) -> None:
         if not live.spelling.has_text:
-            raise ValueError("a model of integer ids has no text to complete: use /generate")
+            raise BadValue("a model of integer ids has no text to complete: use /generate")
         for prompt in request.prompts:
             live.spelling.check(prompt, "prompt")
         self._live, self._request = live, request

@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from imm.server import limits
 from imm.server.schemas import Body, MaxTokens, Message, Stops
+from streams.errors import BadValue
 
 _NEUTRAL: dict[str, Any] = {"frequency_penalty": 0, "presence_penalty": 0, "logit_bias": {}, "suffix": ""}
 _SEED_STRIDE = 0x9E3779B97F4A7C15  # far apart, so that the choices of nearby seeds differ too
@@ -50,7 +51,7 @@ class CompletionRequest(Body):
         given = {name: value for name, value in fields.items() if value is not None}  # null is the default
         for name, neutral in {**_NEUTRAL, "best_of": given.get("n", 1)}.items():
             if given.get(name, neutral) not in (neutral, 1 if name == "best_of" else neutral):
-                raise ValueError(f"{name} is not supported")
+                raise BadValue(f"{name} is not supported")
         return given
 
     @model_validator(mode="after")
@@ -62,5 +63,5 @@ class CompletionRequest(Body):
             ("the prompts' length times n", sum(map(len, self.prompts)) * self.n, limits.PROMPTS_IN_ALL),
         ):
             if amount > limit:
-                raise ValueError(f"{name} may be at most {limit:,}, not {amount:,}")
+                raise BadValue(f"{name} may be at most {limit:,}, not {amount:,}")
         return self

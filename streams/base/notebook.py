@@ -4,23 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from importlib.resources import files
 from string import Template
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from streams.cli.console import printable
-
-if TYPE_CHECKING:
-    from imm.model import InfiniteMarkovModel
+from streams.text.escaping import printable
 
 ROWS = 10
 _LONGEST_CELL = 200
 _BAR_EMS = 5
-
-
-def language_model_card(lm: "InfiniteMarkovModel") -> str:
-    with lm.reading():
-        stats, phrases = lm.stats(), lm.phrases(ROWS)
-    rows = [(phrase.probability, [phrase.text]) for phrase in phrases]
-    return card(lm.kind, stats._asdict(), lm.settings, ["probability", "surest phrases"], rows)
 
 
 def card(
@@ -41,7 +31,7 @@ def card(
         f"{_cells('td', cells)}</tr>"
         for share, cells in rows
     )
-    return Template((files("imm") / "notebook.html").read_text("utf-8")).substitute(
+    return Template((files("streams.base") / "notebook.html").read_text("utf-8")).substitute(
         title=_text(title),
         sizes=" · ".join(sizes),
         settings=escape(printable(chosen)),
