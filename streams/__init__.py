@@ -8,10 +8,10 @@ from streams.events import Delete, DeleteAuthor, Fragment, Post
 
 if TYPE_CHECKING:
     from streams.durable.checkpoint import Checkpoint
-    from streams.durable.files import WriterActive
     from streams.feeding.feed import feed
     from streams.feeding.memory_limit import MemoryLimitReached
     from streams.reading import read
+    from streams.storage.sidecars import WriterActive
 
 __all__ = [
     "BadRecord",
@@ -32,7 +32,7 @@ __all__ = [
 _MODULES = {
     "Checkpoint": "durable.checkpoint",
     "MemoryLimitReached": "feeding.memory_limit",
-    "WriterActive": "durable.files",
+    "WriterActive": "storage.sidecars",
     "feed": "feeding.feed",
     "read": "reading",
 }

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import TypeAlias
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,15 +39,3 @@ class Fragment:
 
 
 Event: TypeAlias = Post | Delete | DeleteAuthor | Fragment
-# Of a file: the start of a text not seen before, the start of one that has changed, or what follows either.
-Part: TypeAlias = Literal["new", "changed", "more"]
-
-
-class Chunk(NamedTuple):
-    """The events that a source had ready, and where to resume it once they are learned."""
-
-    events: list[Event]
-    source: str = ""
-    position: Any = None  # anything that JSON can hold
-    scope: str = ""  # the name that was put before the ids, if any
-    part: Part = "more"

@@ -10,11 +10,12 @@ from typing import Any
 
 from streams import checks
 from streams.errors import BadRecord, BadValue
-from streams.events import Chunk, Delete, DeleteAuthor, Post
+from streams.events import Event
 from streams.formats.choice import GIT, Reading
 from streams.runtime.log import log
-from streams.sources import files, git, network, objects, paths, pipes
-from streams.sources.context import Context
+from streams.sources import files, git, network, objects, pipes
+from streams.sources.chunk import Chunk
+from streams.sources.options import ReadOptions
 from streams.sources.pump import Inlet, pumped
 
 _MESSAGES_AHEAD = 256
@@ -33,7 +34,7 @@ def read(
     on_bad: Callable[[BadRecord], object] | None = None,
     token: str | None = None,
 ) -> "Reader":
-    """An iterator of the posts and deletes in `source`.
+    """An iterator of the events in `source`: each a `Post`, a `Delete` or a `DeleteAuthor`.
 
     `source` is a file, a folder, a glob, "-" for standard input, a URL of Server-Sent Events or of a
     WebSocket, a list of `Path`s, an open file, or any iterable or async iterable of messages, events or
@@ -44,48 +45,51 @@ def read(
     and passed to `on_bad` or logged.
     """
     several = isinstance(source, list | tuple) and source and all(isinstance(s, os.PathLike) for s in source)
-    context = Context(Reading(format, fields, encoding), checks.flag("follow", follow), on_bad, token=token)
-    return Reader(list(source) if several else [source], context)
+    options = ReadOptions(
+        Reading(format, fields, encoding), checks.flag("follow", follow), on_bad, token=token
+    )
+    return Reader(list(source) if several else [source], options)
 
 
-class Reader(Iterator[Post | Delete]):
-    def __init__(self, sources: list[Any], context: Context) -> None:
-        if context.token and not (context.token.isascii() and context.token.isprintable()):
+class Reader(Iterator[Event]):
+    """Made by `read`. It opens nothing until it is first asked, and reads only as fast as it is asked."""
+
+    def __init__(self, sources: list[Any], options: ReadOptions) -> None:
+        if options.token and not (options.token.isascii() and options.token.isprintable()):
             raise BadValue("the token must be printable ASCII")
-        self.context = context
+        self.options = options
         self._sources = [(self._kind(source), source) for source in map(_named, sources)]
         kinds = {kind for kind, _ in self._sources}
-        self.replayable = not context.follow and kinds <= {"files", "git"}
-        self.threaded = context.follow or bool(kinds & {"stdin", "pipe", "url", "async"})
-        context.skips_bad |= self.threaded or context.on_bad is not None
+        self.replayable = not options.follow and kinds <= {"files", "git"}
+        self.threaded = options.follow or bool(kinds & {"stdin", "pipe", "url", "async"})
+        options.skips_bad |= self.threaded or options.on_bad is not None
         self._loop = objects.running_loop()
-        self._events: Iterator[Any] | None = None
+        self._events: Iterator[Event] | None = None
 
     @property
     def bad(self) -> int:
         """How many bad records were skipped so far."""
-        return self.context.bad
+        return self.options.bad
 
     @property
     def started(self) -> bool:
         return self._events is not None
 
-    def __next__(self) -> Post | Delete:
+    def __next__(self) -> Event:
         if self._events is None:
-            events = (event for chunk in self.chunks() for event in chunk.events)
-            self._events = (event for event in events if not isinstance(event, DeleteAuthor))
-        return next(self._events)  # type: ignore[no-any-return]
+            self._events = (event for chunk in self.chunks() for event in chunk.events)
+        return next(self._events)
 
     def close(self) -> None:
         """End the reading, from any thread."""
-        self.context.closed.set()
+        self.options.closed.set()
 
     def chunks(self) -> Iterator[Chunk]:
-        """The events in batches, from `context.positions` on. While idle, an empty one now and then."""
+        """The events in batches, from where `options` says. While idle, an empty one now and then."""
         self._events = self._events or iter(())
-        stop, closed = stop_reading.get(), self.context.closed
+        stop, closed = stop_reading.get(), self.options.closed
         inlets = list(self._inlets())
-        if self.context.follow:
+        if self.options.follow:
             yield from pumped(inlets, closed, stop)
         elif self.threaded:
             in_turn = chain.from_iterable(inlet.chunks for inlet in inlets)
@@ -109,46 +113,46 @@ class Reader(Iterator[Post | Delete]):
         if network.URL.match(source):
             network.require_live_extra()
             return "url"
-        if self.context.reading.format == GIT or (
+        if self.options.reading.format == GIT or (
             source.rstrip("/").endswith(".git") and os.path.isdir(source)
         ):
             return "git"
         if os.path.exists(source) and not (os.path.isfile(source) or os.path.isdir(source)):
             return "pipe"
-        if not self.context.follow:
-            paths.require_files(source)
-        elif not os.path.exists(source) and not paths.expand(source):
+        if not self.options.follow:
+            files.require_files(source)
+        elif not os.path.exists(source) and not files.expand(source):
             log.warning("waiting for %s, which is not there yet", source)
         return "files"
 
     def _inlets(self) -> Iterator[Inlet]:
-        context = self.context
+        options = self.options
         named = [source for kind, source in self._sources if kind == "files"]
         for is_files, group in groupby(self._sources, lambda pair: pair[0] == "files"):
             if not is_files:
                 yield from (self._inlet(kind, source) for kind, source in group)
             elif named:  # all together, so that a file that is named twice is read once
-                yield Inlet(files.file_chunks(named, context))
+                yield Inlet(files.Files(named, options).chunks())
                 named = []
 
     def _inlet(self, kind: str, source: Any) -> Inlet:
-        context = self.context
+        options = self.options
         match kind:
             case "stdin":
-                return Inlet(pipes.stdin_chunks(context))
+                return Inlet(pipes.stdin_chunks(options))
             case "pipe":
-                return Inlet(pipes.pipe_chunks(source, context))
+                return Inlet(pipes.pipe_chunks(source, options))
             case "stream":
-                return Inlet(pipes.stream_chunks(source, str(getattr(source, "name", "stream")), context))
+                return Inlet(pipes.stream_chunks(source, str(getattr(source, "name", "stream")), options))
             case "git":
-                return Inlet(git.git_chunks(source, context))
+                return Inlet(git.git_chunks(source, options))
             case "url":
-                return Inlet(network.Subscription(source, context).chunks(), _MESSAGES_AHEAD)
+                return Inlet(network.Subscription(source, options).chunks(), _MESSAGES_AHEAD)
             case "async":
                 # The loop that made the reader cannot serve it while this very thread waits for it.
                 usable = self._loop and self._loop.is_running() and self._loop is not objects.running_loop()
                 source = objects.awaited(source, self._loop if usable else None)
-        return Inlet(objects.object_chunks(source, context))
+        return Inlet(objects.object_chunks(source, options))
 
 
 def _named(source: Any) -> Any:

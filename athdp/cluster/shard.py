@@ -86,7 +86,7 @@ class TopicShard(ATHDP):
 
     @classmethod
     def restore(cls, contents: Contents) -> Self:
-        return cls._from_contents(contents, restore_tokenizer(contents.facts["tokenizer"], None))
+        return cls.from_contents(contents, restore_tokenizer(contents.facts["tokenizer"], None))
 
     def _restore(self, contents: Contents) -> None:
         self._settings = Settings(**contents.facts["settings"])

@@ -12,8 +12,8 @@ from athdp.forum.checked_post import Checked, checked
 from athdp.forum.forum import Forum
 from streams import Post, checks
 from streams.base.ledger import Ledger
-from streams.durable.checkpoint import SCOPE_MARK
 from streams.kernels.batch import batch_of_text
+from streams.provenance.provenance import SCOPE_MARK
 from streams.text.tokenizers import Tokenizer, text_of
 from streams.text.vocabulary import words_of
 

@@ -1,7 +1,7 @@
 """`imm serve`: a model behind HTTP, which learns while it answers."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -56,11 +56,15 @@ def serve_command(options: Callable[..., dict[str, Any]]) -> Callable[..., None]
                 apply_settings(live.lm, settings, path)
             else:
                 checkpoint = open_checkpoint(path, InfiniteMarkovModel, settings, every)
-                live = LiveModel(checkpoint.models[0], path.stem, checkpoint, read_only, limit)
+                live = LiveModel(
+                    cast(InfiniteMarkovModel, checkpoint.models[0]), path.stem, checkpoint, read_only, limit
+                )
 
             def begin() -> None:
                 if reader:
                     live.follow(reader, name or True)
+                elif read_only:
+                    live.follow_file()
                 if as_json:
                     print_json({"url": url_of(listener)})
                 else:

@@ -185,7 +185,7 @@ class ShardedLanguageModel(ShardedModel):
     def _merged(self) -> InfiniteMarkovModel:
         arrays, places = merged(self.group, self._rounds.memory.state, self._ledger)
         facts = {"settings": asdict(self._settings), "ledger": self._ledger.export() | {"place": places}}
-        return InfiniteMarkovModel._from_contents(Contents({**facts, "notes": {}}, arrays), self._tokenizer)
+        return InfiniteMarkovModel.from_contents(Contents({**facts, "notes": {}}, arrays), self._tokenizer)
 
     def _export(self) -> Contents:
         rounds, state = self._rounds, self._rounds.memory.state

@@ -13,16 +13,18 @@ from imm.server.curve import Curve
 from imm.server.executors import Lane
 from imm.server.token_text import Spelling
 from streams import Checkpoint, Post, feed
-from streams.errors import BadValue
+from streams.errors import BadValue, InputError
 from streams.feeding.memory_limit import check_memory, default_limit
+from streams.journal.change import Change
 from streams.runtime.log import log
 
 Answer = TypeVar("Answer")
+_REFRESH_SECONDS = 0.1
 _PORTION = 1024  # characters that a source teaches at a time; queries get their turn in between
 
 
 class LiveModel:
-    """Without a checkpoint it only answers. With `read_only`, it still learns from what it follows."""
+    """Without a checkpoint it only answers, and may follow its file. With `read_only`, it still learns from what it follows."""
 
     def __init__(
         self,
@@ -40,14 +42,14 @@ class LiveModel:
         self._max_memory = default_limit() if max_memory is None else max_memory
         self._stop = threading.Event()
         self._feeder: threading.Thread | None = None
-        self._feed_failed = False
+        self._trouble: str | None = None
 
     @property
     def trouble(self) -> str | None:
         """What a health check should report. The details are in the log."""
         if self._checkpoint and self._checkpoint.failure:
             return "the latest save failed"
-        return "learning from the source has stopped" if self._feed_failed else None
+        return self._trouble
 
     async def ask(self, query: Callable[..., Answer], *arguments: Any) -> Answer:
         """A short query. A thread would cost more than it does, so only a busy model is left to one."""
@@ -71,16 +73,38 @@ class LiveModel:
         checkpoint = self._checkpoint
         if checkpoint is None:
             raise BadValue("following a source needs a checkpoint")
-        checkpoint.learner.portions = self._measured_portions
 
         def learn() -> None:
             try:
-                feed(events, checkpoint=checkpoint, stop=self._stop, max_memory=self._max_memory, scope=scope)
+                feed(
+                    events,
+                    checkpoint=checkpoint,
+                    stop=self._stop,
+                    max_memory=self._max_memory,
+                    scope=scope,
+                    portions=self._measured_portions,
+                )
             except Exception as error:
-                self._feed_failed = True
+                self._trouble = "learning from the source has stopped"
                 log.error("learning from the source has stopped: %s", error)
 
         self._feeder = threading.Thread(target=learn, name="imm feed", daemon=True)
+        self._feeder.start()
+
+    def follow_file(self) -> None:
+        """Keep up with whatever writes the model's file, until `close`."""
+
+        def refresh() -> None:
+            while not self._stop.wait(_REFRESH_SECONDS):
+                try:
+                    self.lm.refresh()
+                    self._trouble = None
+                except Exception as error:  # the file may be mended, or come back
+                    if not self._trouble:
+                        log.error("following the model's file has failed: %s", error)
+                    self._trouble = "the model's file cannot be followed"
+
+        self._feeder = threading.Thread(target=refresh, name="imm refresh", daemon=True)
         self._feeder.start()
 
     def warm_up(self) -> None:
@@ -101,7 +125,7 @@ class LiveModel:
             # A loaded model has no room to spare, and its first message would have every array copied while
             # requests wait. One without tokens does that now, and leaves no trace.
             with self._lock:
-                self.lm.forget(self.lm.writer(secrets.token_hex()).id)
+                self.lm.apply(Change(discard=[self.lm.writer(secrets.token_hex()).id]))
 
     def close(self) -> None:
         self._stop.set()
@@ -134,6 +158,6 @@ class LiveModel:
     def _measure(self, posts: list[Post]) -> None:
         try:
             tokens, perplexity = self.spelling.count(posts), self.lm.perplexity(posts)
-        except (TypeError, ValueError):  # learning will refuse the post too, and say why
+        except InputError:  # learning will refuse the post too, and say why
             return
         self.curve.add(tokens, perplexity)

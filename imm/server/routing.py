@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from imm.server import limits
 from imm.server.replies import JSON, refusal
-from streams.errors import BadValue
+from streams.errors import BadValue, InputError
 
 
 class JsonRoute(APIRoute):
@@ -30,7 +30,7 @@ class JsonRoute(APIRoute):
                 return await endpoint(schema.model_validate(await _read_json(request)))
             except ValidationError as error:
                 return refusal(400, _first_problem(error))
-            except (TypeError, ValueError) as error:
+            except InputError as error:
                 return refusal(400, str(error))
             except (MemoryError, OverflowError, OSError) as error:
                 return refusal(507, getattr(error, "strerror", None) or str(error) or "out of memory")

@@ -4,9 +4,9 @@ from collections import OrderedDict
 from itertools import count
 from typing import Any, NamedTuple
 
-from streams.storage.modelfile import require
+from streams.storage.modelfile import require, shaped
 
-_MADE = "auto:"
+MADE = "auto:"
 _BYTES_AN_ENTRY = 260  # the id, the entry and its place in the ordered dictionary, on 64-bit CPython
 
 
@@ -21,21 +21,22 @@ class Ledger:
         self.entries: OrderedDict[str, Entry] = OrderedDict()
         self.tokens = 0
         self._by_author: dict[str, dict[str, None]] = {}
-        self._ids_made = 0
+        self.ids_made = 0
+        self.changes = 0  # messages that have come or gone
 
     def new_id(self) -> str:
         while True:
-            self._ids_made += 1
-            if (id := f"{_MADE}{self._ids_made}") not in self.entries:
+            self.ids_made += 1
+            if (id := f"{MADE}{self.ids_made}") not in self.entries:
                 return id
 
     def unused_ids(self, ids: list[str | None]) -> list[str] | None:
         """These ids with a new one for each None, or else None if any is in use or comes twice."""
-        made = count(self._ids_made + 1)
-        filled = [f"{_MADE}{next(made)}" if id is None else id for id in ids]
+        made = count(self.ids_made + 1)
+        filled = [f"{MADE}{next(made)}" if id is None else id for id in ids]
         if len(set(filled)) < len(filled) or not self.entries.keys().isdisjoint(filled):
             return None
-        self._ids_made = next(made) - 1
+        self.ids_made = next(made) - 1
         return filled
 
     def add_many(
@@ -43,6 +44,7 @@ class Ledger:
     ) -> None:
         self.entries.update(zip(ids, map(Entry._make, zip(places, sizes, authors, strict=True)), strict=True))
         self.tokens += sum(sizes)
+        self.changes += len(ids)
         for id, author in zip(ids, authors, strict=True):
             if author is not None:
                 self._by_author.setdefault(author, {})[id] = None
@@ -51,6 +53,7 @@ class Ledger:
         """Record the newest message. Its id must not be in use."""
         self.entries[id] = entry
         self.tokens += entry.size
+        self.changes += 1
         if entry.author is not None:
             self._by_author.setdefault(entry.author, {})[id] = None
 
@@ -63,6 +66,7 @@ class Ledger:
     def pop(self, id: str) -> Entry:
         entry = self.entries.pop(id)
         self.tokens -= entry.size
+        self.changes += 1
         if entry.author is not None:
             del self._by_author[entry.author][id]
             if not self._by_author[entry.author]:
@@ -82,15 +86,19 @@ class Ledger:
         columns = {
             name: [entry[i] for entry in self.entries.values()] for i, name in enumerate(Entry._fields)
         }
-        return {"id": list(self.entries), **columns, "ids_made": self._ids_made}
+        return {"id": list(self.entries), **columns, "ids_made": self.ids_made}
 
     @classmethod
-    def restore(cls, saved: dict[str, Any]) -> "Ledger":
+    def restore(cls, saved: object) -> "Ledger":
         """The model checks places and sizes against what it holds."""
-        ledger = cls()
-        for id, place, size, author in zip(*(saved[name] for name in ("id", *Entry._fields)), strict=True):
-            typed = type(id) is str and type(place) is type(size) is int and isinstance(author, str | None)
-            require(typed and id not in ledger.entries, "the list of messages")
-            ledger.add(id, Entry(place, size, author))
-        ledger._ids_made = int(saved["ids_made"])
+        ledger, what = cls(), "the list of messages"
+        facts = shaped(
+            saved, {"id": list, "place": list, "size": list, "author": list, "ids_made": int}, what
+        )
+        ids, places, sizes, authors = columns = [facts[name] for name in ("id", *Entry._fields)]
+        require({*map(type, ids)} <= {str} and {*map(type, authors)} <= {str, type(None)}, what)
+        require({*map(type, places + sizes)} <= {int} and all(0 <= n < 2**62 for n in places + sizes), what)
+        require({*map(len, columns)} == {len(set(ids))} and 0 <= facts["ids_made"] < 2**62, what)
+        ledger.add_many(ids, places, sizes, authors)
+        ledger.ids_made = facts["ids_made"]
         return ledger

@@ -35,7 +35,7 @@ from streams.text.escaping import printable
 
 if TYPE_CHECKING:
     from streams.durable.checkpoint import Checkpoint
-    from streams.learner import Tally
+    from streams.feeding.intake import Tally
 
 __all__ = [
     "Encoding",
@@ -60,7 +60,9 @@ MaxMemory = Annotated[
 ]
 Name = Annotated[
     str | None,
-    typer.Option("--name", metavar="NAME", help="Let all sources given this name share their ids."),
+    typer.Option(
+        "--name", metavar="NAME", help="One id means one message in all the sources that are given this name."
+    ),
 ]
 
 
@@ -126,7 +128,6 @@ def add_commands(
                     scope=name or True,
                     on_progress=lambda tally: show(tally.learned),
                 )
-                opened.learner.end_message()
                 stats = opened.models[0].stats()
             _report(tally, stats, path, as_json)
 
@@ -146,7 +147,8 @@ def add_commands(
         if as_json:
             print_json({"forgotten": count})
         else:
-            out.print(f"Forgot {_counted(count, 'message')}.")
+            later = " If a source brings that id, it will be held back." * (id is not None and not count)
+            out.print(f"Forgot {_counted(count, 'message')}.{later}")
 
     def merge(
         output: Annotated[Path, typer.Argument(metavar="FILE", help="The model file to write.")],
@@ -239,11 +241,11 @@ def _report(tally: "Tally", stats: Any, path: Path, as_json: bool) -> None:
         print_json({**asdict(tally), "messages": stats.messages, "tokens": stats.tokens})
         return
     remarks = {
+        f"{tally.replaced:,} of them replaced an earlier wording.": tally.replaced,
+        f"Passed over {_counted(tally.known, 'message')} known already.": tally.known,
+        f"Held back {_counted(tally.suppressed, 'message')} forgotten earlier.": tally.suppressed,
         f"Forgot {_counted(tally.forgotten, 'message')}.": tally.forgotten,
-        f"{_counted(tally.unmatched, 'delete')} matched nothing (sources share ids only under one --name).": (
-            tally.unmatched
-        ),
-        f"Left out {_counted(tally.suppressed, 'message')} deleted earlier.": tally.suppressed,
+        f"{_counted(tally.unmatched, 'delete')} matched no single message.": tally.unmatched,
         f"Skipped {_counted(tally.bad, 'bad record')}.": tally.bad,
     }
     lines = [

@@ -1,6 +1,5 @@
 """The options by which every command reads its sources."""
 
-import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +10,6 @@ import typer
 from streams.cli.console import err
 from streams.errors import BadValue
 from streams.events import Post
-from streams.text.escaping import printable
 
 if TYPE_CHECKING:
     from streams.reading import Reader
@@ -59,14 +57,6 @@ SkipBad = Annotated[
 ]
 
 
-class _Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        err.print(f"warning: {printable(record.getMessage())}", style="yellow")
-
-
-_WARNINGS = _Warnings(logging.WARNING)
-
-
 def open_sources(
     sources: list[str],
     format: str | None = None,
@@ -75,14 +65,12 @@ def open_sources(
     follow: bool = False,
     skip_bad: bool = False,
 ) -> "Reader":
-    """One reader for all that a command was given. Its warnings go to standard error."""
+    """One reader for all that a command was given."""
     from streams.formats.choice import Reading
     from streams.reading import Reader
-    from streams.runtime.log import log
-    from streams.sources.context import Context
     from streams.sources.network import URL, host_of
+    from streams.sources.options import ReadOptions
 
-    log.addHandler(_WARNINGS)
     pairs = [field.partition("=") for field in fields or ()]
     if wrong := [name for name, equals, _ in pairs if not equals]:
         raise BadValue(f"--field takes FIELD=PATH, as in text=record.body, not {wrong[0]!r}")
@@ -90,7 +78,7 @@ def open_sources(
     if token and len({host_of(source) for source in sources if URL.match(source)}) > 1:
         raise BadValue(f"{TOKEN_VARIABLE} would go to several hosts: unset it, or read from one")
     reading = Reading(format, {name: path for name, _, path in pairs}, encoding)
-    return Reader(list(sources), Context(reading, follow, skips_bad=skip_bad, token=token))
+    return Reader(list(sources), ReadOptions(reading, follow, skips_bad=skip_bad, token=token))
 
 
 @contextmanager

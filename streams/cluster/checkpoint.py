@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from typing import cast
 
 from streams.cluster.model import DRIVER, ShardedModel, make_folder
 from streams.durable.checkpoint import Checkpoint
@@ -24,14 +25,13 @@ class ShardedCheckpoint(Checkpoint):
         journal: bool = True,
     ) -> None:
         super().__init__([make_folder(folder) / DRIVER], open_model, every=every, journal=journal)
-        self._opened.callback(self.models[0].close)
 
-    def save(self) -> None:
-        # Not in a forked process, which could not talk to Ray.
-        with self._saving, self._changing:
-            if self._torn:
-                return
-            segment = self._note_progress()
-            self.models[0].save_as_writer()
-            self._journal.discard(before=segment)
-            self._unsaved, self.failure = False, None
+    def close(self, save: bool = True) -> None:
+        with cast(ShardedModel, self.models[0]):
+            super().close(save)
+
+    def _start_saving(self, journals: list[tuple[int, bool]]) -> Callable[[], None]:
+        self.models[0].write(
+            self.paths[0], journals[0]
+        )  # not in a forked process, which could not talk to Ray
+        return lambda: None

@@ -52,7 +52,7 @@ class Host:
         self._shard = None  # its memory is needed
         contents = read_model(path, shard_class.kind)
         with damage_reported(path):
-            require(contents.facts["file"] == path.name, "its name")
+            require(contents.facts.get("file") == path.name, "its name")
             self._shard, self._steps = shard_class.restore(contents), 0
 
     def save(self, path: Path) -> None:

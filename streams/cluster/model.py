@@ -19,12 +19,12 @@ from streams.base.model import StreamModel
 from streams.cluster.connection import check_connected
 from streams.cluster.group import GENERATION, MOST_SHARDS, ShardGroup
 from streams.cluster.host import Shard
-from streams.durable import files, journal
-from streams.durable.progress import NOTE, catch_up
 from streams.errors import BadType, BadValue
+from streams.provenance.provenance import Provenance
 from streams.runtime.interrupts import Uninterrupted
-from streams.storage.modelfile import damage_reported, read_model, require, write_model
-from streams.text.tokenizers import restore_tokenizer
+from streams.storage import sidecars
+from streams.storage.modelfile import Contents, read_header, require
+from streams.text.tokenizers import Tokenizer
 
 DRIVER = "driver"
 
@@ -50,46 +50,26 @@ class ShardedModel(StreamModel):
                 f"a sharded model is saved in its own folder, {self.folder}: call save() or use a "
                 "ShardedCheckpoint, or merge(path) for an ordinary model file"
             )
-        with files.overwriting(self.folder / DRIVER):
-            self.save_as_writer()
-
-    def save_as_writer(self) -> None:
-        """`save`, for the `ShardedCheckpoint` that has locked the folder."""
-        with self._lock, ExitStack() as held, Uninterrupted():
-            # Two saves at once would delete each other's shards.
-            held.callback(files.lock(self.folder / DRIVER, "saving", patience=-1).release)
-            generation = self.group.snapshot()
-            contents = self._contents()
-            contents.facts["shards"] = {"count": self.group.count, "generation": generation}
-            self.group.keep(generation)
-            write_model(self.folder / DRIVER, self.kind, contents)
-            self.group.delete_others()
+        super().save(self.folder / DRIVER)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], tokens: Any = None) -> Self:
         """Reopen a folder's model, with what its journal adds, on the cluster that this process is in."""
         driver = Path(path, DRIVER).resolve() if os.path.isdir(path) else Path(path).resolve()
-        entries = list(journal.entries(driver))  # first, as in `StreamModel.load`
-        contents = read_model(driver, cls.kind)
-        with damage_reported(driver):
-            count, generation = contents.facts["shards"]["count"], contents.facts["shards"]["generation"]
-            sound = type(count) is int and 1 <= count <= MOST_SHARDS and re.fullmatch(GENERATION, generation)
-            require(sound, "the list of shards")
-            model = cls._from_contents(contents, restore_tokenizer(contents.facts["tokenizer"], tokens))
-        model.folder = driver.parent
-        try:
-            model.group = ShardGroup(cls.shard_class, model.folder, count, saved=generation)
-        except FileNotFoundError:
-            if read_model(driver, cls.kind).facts["shards"]["generation"] == generation:
-                raise
-            return cls.load(path, tokens)  # a writer has saved meanwhile, and deleted those files
-        with ExitStack() as on_failure, damage_reported(model.folder):
-            on_failure.enter_context(model)
-            model._check_shards()
-            if NOTE in model.notes:
-                catch_up(model, entries)
-            on_failure.pop_all()
-        return model
+        while True:
+            checksum = read_header(driver).checksum
+            try:
+                return super().load(driver, tokens)
+            except FileNotFoundError:
+                if (
+                    read_header(driver).checksum == checksum
+                ):  # or a writer has saved, and deleted those shards
+                    raise
+
+    def take_on(self, other: Self) -> None:
+        with self._lock:
+            self.group.close()
+            super().take_on(other)
 
     def merge(self, path: str | os.PathLike[str]) -> None:
         """Write an ordinary model file. This process must have the memory for the whole model."""
@@ -99,6 +79,7 @@ class ShardedModel(StreamModel):
             self.group.check()
             whole = self._merged()
             whole.notes = dict(self.notes)
+            whole.provenance = Provenance.restore(self.provenance.export(), whole.provenance.ledger)
             whole.save(path)
 
     def close(self) -> None:
@@ -114,6 +95,32 @@ class ShardedModel(StreamModel):
 
     def __reduce__(self) -> NoReturn:
         raise BadType("a sharded model cannot be pickled or copied: save it, or merge it")
+
+    @classmethod
+    @contextmanager
+    def _opening(cls, path: Path, contents: Contents, tokenizer: Tokenizer) -> Iterator[Self]:
+        shards = contents.fact("shards", {"count": int, "generation": str})
+        count, generation = shards["count"], shards["generation"]
+        require(1 <= count <= MOST_SHARDS and re.fullmatch(GENERATION, generation), "the list of shards")
+        model = cls.from_contents(contents, tokenizer)
+        model.folder = path.parent
+        model.group = ShardGroup(cls.shard_class, model.folder, count, saved=generation)
+        with ExitStack() as on_failure:
+            on_failure.enter_context(model)
+            model._check_shards()
+            yield model
+            on_failure.pop_all()
+
+    def _write_contents(self, path: str | os.PathLike[str], contents: Contents) -> int:
+        with ExitStack() as held, Uninterrupted():
+            # Two saves at once would delete each other's shards.
+            held.callback(sidecars.lock(self.folder / DRIVER, "saving", patience=-1).release)
+            generation = self.group.snapshot()
+            contents.facts["shards"] = {"count": self.group.count, "generation": generation}
+            self.group.keep(generation)
+            checksum = super()._write_contents(path, contents)
+            self.group.delete_others()
+            return checksum
 
     def _start(self, folder: str | os.PathLike[str], shards: int | None, *arguments: Any) -> None:
         """Make new shards, by default one for each node. Their class is given these `arguments`."""

@@ -1,32 +1,39 @@
 """`Checkpoint`: the one writer of a model file, through which learning and forgetting outlast a crash."""
 
-import math
 import os
+import secrets
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 from streams import checks
-from streams.durable import files, requests
-from streams.durable.journal import Journal, entries
-from streams.durable.progress import NOTE, REPLAYED, Progress, as_saved, catch_up
+from streams.base.model import Portions, StreamModel
+from streams.durable import requests
+from streams.durable.learner import Learner
 from streams.durable.resume import resume
 from streams.durable.snapshot import start_saving
-from streams.errors import BadType, BadValue
-from streams.events import Chunk, Delete, DeleteAuthor, Post
-from streams.learner import Learner
+from streams.errors import BadType, BadValue, InputError
+from streams.events import Post
+from streams.journal.change import Change
+from streams.journal.follower import Follower
+from streams.journal.segments import Journal
+from streams.provenance.provenance import made_ids
 from streams.runtime.log import log
+from streams.storage import sidecars
+from streams.storage.modelfile import read_header
 
-Place: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-SCOPE_MARK = "#"  # between a source's name and an id from it
+Location: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+ModelOrOpener: TypeAlias = StreamModel | Callable[[], StreamModel]
 _TICK_SECONDS = 0.1
 _SYNC_SECONDS = 1.0
 
 
-def model_paths(place: Place, models: Sequence[Any]) -> list[Path]:
+def model_paths(place: Location, models: Sequence[ModelOrOpener]) -> list[Path]:
     """One path is the file of one model, or a folder for several."""
     if not isinstance(place, str | os.PathLike):
         paths = [Path(path).resolve() for path in checks.plural("checkpoint", place)]
@@ -35,77 +42,116 @@ def model_paths(place: Place, models: Sequence[Any]) -> list[Path]:
         return paths
     if len(models) == 1 and not os.path.isdir(place):
         return [Path(place).resolve()]
+    kinds = [model.kind for model in models if isinstance(model, StreamModel)]
+    if len(kinds) < len(models):
+        raise BadType("a folder's files are named after their models, so a function needs a path of its own")
     Path(place).mkdir(mode=0o700, exist_ok=True)
-    return [Path(place, f"{number}.{model.kind}").resolve() for number, model in enumerate(models)]
+    return [Path(place, f"{number}.{kind}").resolve() for number, kind in enumerate(kinds)]
 
 
-class Checkpoint:
+class Checkpoint(Learner):
     """Locks the files, resumes from them, and saves every `every` seconds and on `close`.
 
-        with Checkpoint("chat.imm", lm) as checkpoint:
-            id = checkpoint.learn(Post("hello"))      # survives kill -9 once it returns
-            checkpoint.forget(id=id)
-            feed(read("chat.log", follow=True), checkpoint=checkpoint, stop=stop)
+    >>> from imm import InfiniteMarkovModel
+    >>> with Checkpoint("chat.imm", InfiniteMarkovModel()) as checkpoint:
+    ...     id = checkpoint.learn(Post("hello"))  # survives kill -9 once it returns
+    ...     checkpoint.forget(id=id)
+    1
 
     Any thread may call it, though not from inside `model.reading()`. Query the models directly, but change
     them only through here. In place of a model, pass a function that loads or makes one: it is called once
-    the file is locked. Without `journal`, only what a source can replay is safe between saves.
+    the file is locked. Without `journal`, only forgets and what a source can replay are safe between saves.
     """
 
-    def __init__(self, place: Place, *models: Any, every: float = 60.0, journal: bool = True) -> None:
+    def __init__(
+        self, place: Location, *models: ModelOrOpener, every: float = 60.0, journal: bool = True
+    ) -> None:
         self._every = checks.number("every", every, 0)
-        if not models:
-            raise BadType("a checkpoint needs a model")
+        if not models or not all(isinstance(model, StreamModel) or callable(model) for model in models):
+            raise BadType("a checkpoint needs one or more models")
         self.paths = model_paths(place, models)
         self.failure: Exception | None = None  # of the latest save in the background
-        self._journals = journal
-        self._changing = threading.RLock()
-        self._saving = threading.RLock()  # taken before `_changing`
+        self._keeps_journal = journal
+        self._saving = threading.RLock()  # taken before `changing`
         self._closed = threading.Event()
-        self._torn = False  # the models hold part of a chunk, so they must not be saved
+        self._torn = False  # the models hold part of a change, so they must not be saved
+        self._owed: list[Sequence[Change]] = []  # forgets that are done, but that the journal could not take
         with ExitStack() as opened:
             for path in self.paths:
-                opened.callback(files.lock(path, "lock", files.LOCK_PATIENCE).release)
-            self._open(models)
-            opened.callback(self._journal.close)
-            if journal and not self._anchored:
-                self.save()  # a journal is replayed only into the file that names it
+                opened.callback(sidecars.lock(path, "lock", sidecars.LOCK_PATIENCE).release)
+            sidecars.settle(self.paths)
+            super().__init__([model if isinstance(model, StreamModel) else model() for model in models])
+            is_ready = self._resume()
+            opened.callback(self._let_go)
+            if journal and not is_ready:
+                self.save()
             self._opened = opened.pop_all()
         self._keeper = threading.Thread(target=self._keep, name="streams checkpoint", daemon=True)
         self._keeper.start()
 
     def learn(self, post: Post) -> str:
-        """Learn a post and return its id. One that a model rejects raises, and leaves no trace."""
-        with self._recorded(Chunk([post]), direct=True):
-            return self.learner.learn(post)
+        """Learn a post and return its id. One that a model refuses raises, and leaves no trace."""
+        post = post if isinstance(post, Post) else Post(post)
+        with self.changing:
+            id, made = checks.label("id", post.id), 0
+            if id is None:
+                made, id = next(made_ids([model.provenance for model in self.models], self.ids_made()))
+            for model in self.models:
+                model.check(post)
+            self.apply([Change(posts=[replace(post, id=id)], ids_made=made)] * len(self.models))
+            return id
 
     def forget(self, id: str | int | None = None, author: str | None = None) -> int:
         """Forget, and return how many messages went. Their text leaves the disk at the next save."""
-        if (id is None) == (author is None):
-            raise BadValue("forget takes exactly one of id and author")
-        id, author = checks.label("id", id), checks.label("author", author)
-        with self._changing:
-            event = DeleteAuthor(str(author)) if id is None else Delete(self._full_id(id))
-            with self._recorded(Chunk([event])):
-                return self.learner.forget(event)
+        with self.changing:
+            changes, count = [], 0
+            for model in self.models:
+                ids = model.provenance.ids_to_forget(id, author)
+                count = max(count, sum(map(model.provenance.ledger.entries.__contains__, ids)))
+                changes.append(Change(forget=ids, salt=model.provenance.salt))
+            self.apply(changes)
+            return count
 
-    def apply(self, chunk: Chunk) -> list[Exception]:
-        """Learn a source's chunk, and move its position. Return why any posts were rejected."""
-        with self._recorded(chunk):
-            rejections = self.learner.apply(chunk.events)
-            self._progress.move_past(chunk)
-            return rejections
+    def apply(self, changes: Sequence[Change], portions: Portions | None = None) -> list[InputError]:
+        """Write the changes in the journal, and make them. Forgetting does not wait for room on the disk."""
+        with self.changing:
+            if self._closed.is_set() or self._torn:
+                raise BadValue("the checkpoint is closed, or a failure has left it unusable")
+            first, is_written = changes[0], self._keeps_journal
+            try:
+                if is_written:
+                    self._record(changes)
+                elif any(change.forget for change in changes):  # for the readers that follow the file
+                    self._record([Change(forget=change.forget, salt=change.salt) for change in changes])
+            except OSError as error:
+                self._forget_unrecorded(changes, error)
+                raise
+            try:
+                refusals = super().apply(changes, portions)
+            except BaseException as error:
+                # One call on one model changes nothing if it fails; more than that may be half done.
+                calls = bool(first.forget or first.discard) + bool(first.posts) + len(first.fragments)
+                is_one_call = calls == 1 and len(self.models) == 1 and not portions
+                self._torn = not (is_one_call and isinstance(error, Exception))
+                if is_written and not self._torn:
+                    self._journals[0].retract()
+                raise
+            self._unsaved = True
+            return refusals
 
     def save(self) -> None:
         """Save now, and wait for it. Other threads go on learning and querying meanwhile."""
         with self._saving:
             try:
-                with self._changing:
+                with self.changing:
                     if self._torn:
                         return
-                    segment = self._note_progress()
-                    self._unsaved = False
-                    wait = start_saving(self.models, [files.staged(path) for path in self.paths])
+                    goes_on = self._keeps_journal and not self._closed.is_set()
+                    for journal in self._journals:
+                        journal.next_segment(create=goes_on)
+                    notes = [(journal.segment, goes_on) for journal in self._journals]
+                    self._unsaved, owed = False, list(self._owed)
+                    wait = self._start_saving(notes)
                 wait()
             except BaseException as error:
                 self._unsaved = True
@@ -113,20 +159,28 @@ class Checkpoint:
                     raise
                 raise OSError(error.errno, f"not saved: {error.strerror}", str(self.paths[0])) from None
             finally:
-                files.settle(self.paths)
-            self._journal.discard(before=segment)
+                sidecars.settle(self.paths)
+            with self.changing:
+                self._owed = [changes for changes in self._owed if changes not in owed]
+                for model, path, journal, note in zip(
+                    self.models, self.paths, self._journals, notes, strict=True
+                ):
+                    model.files = {path: Follower.of(path, read_header(path).checksum, note)}
+                    model.files[path].is_writer = True
+                    journal.keep_only(note[0])
             self.failure = None
 
     def close(self, save: bool = True) -> None:
-        """Save and release the files. Without `save`, they are written only if something was learned."""
+        """Save and release the files. Without `save`, they are written only if there is a reason."""
         if self._closed.is_set():
             return
-        with self._changing:
+        with self.changing:
             self._closed.set()
         self._keeper.join()
         with self._opened:
-            self.learner.end_message()
-            if self._unsaved or save:
+            if (
+                self._unsaved or save or self._keeps_journal
+            ):  # the file must stop saying that it has a journal
                 self.save()
 
     def __enter__(self) -> Self:
@@ -135,67 +189,56 @@ class Checkpoint:
     def __exit__(self, kind: object, *_: object) -> None:
         self.close(save=kind is None)
 
-    def _note_progress(self) -> int:
-        """Put all that a save needs into the models' notes. Return the journal's new segment."""
-        segment = self._journal.next_segment()
-        self.learner.write_notes()
-        note = self._progress.export(segment)
-        for model in self.models:
-            model.notes[NOTE] = note
-        return segment
-
-    def _open(self, models: Sequence[Any]) -> None:
-        files.settle(self.paths)
-        self.models = [model() if callable(model) else model for model in models]
+    def _resume(self) -> bool:
+        """Bring the models in line with their files. Return whether those say that they have a journal."""
         present = [path.exists() for path in self.paths]
         if any(present) and not all(present):
             raise BadValue(f"{self.paths[present.index(False)]} is missing from the checkpoint")
-        for given, model, path in zip(models, self.models, self.paths, strict=True):
-            if given is model and path.exists():
-                resume(model, path)
-        notes = [as_saved(model.notes.get(NOTE)) for model in self.models]
-        if any(note != notes[0] for note in notes):
-            raise BadValue("these models were fed separately, so they cannot share a checkpoint")
-        self._anchored = bool(notes[0] and all(present))
-        for model in self.models if self._anchored else ():
-            catch_up(model, entries(self.paths[0]))
-        note = self.models[0].notes.get(NOTE, {})
-        self.learner, self._progress = Learner(self.models), Progress(self.models, note)
-        self.positions, self.repeats = self._progress.positions, self._progress.repeats
-        self._unsaved = REPLAYED in note
-        segment, line = self._progress.next_entry
-        self._journal: Journal = Journal(self.paths, segment + bool(line))
-        self._journal.discard(before=notes[0]["journal"] if self._anchored else math.inf)
+        self._journals, self._unsaved, is_ready = [], False, all(present)
+        for model, path in zip(self.models, self.paths, strict=True):
+            follower = resume(model, path) if path.exists() else None
+            if follower and not follower.is_format_1:
+                self._journals.append(Journal(path, follower.new_entries()[1]))
+                self._journals[-1].keep_only(follower.first_segment)
+            else:  # nothing reads this journal before the first save has named it
+                self._journals.append(Journal(path, secrets.randbits(48)))
+            if follower:
+                is_as_saved = follower.changes == model.provenance.changes
+                is_ready &= is_as_saved and follower.expects_journal
+                self._unsaved |= bool(follower.place.line) or not is_as_saved
+                follower.is_writer = True
+        return is_ready
 
-    @contextmanager
-    def _recorded(self, chunk: Chunk, direct: bool = False) -> Iterator[None]:
-        with self._changing:
-            if self._closed.is_set() or self._torn:
-                raise BadValue("the checkpoint is closed, or a failure has left it unusable")
-            if self._journals:
-                self._journal.append(chunk, direct)
-            try:
-                yield
-            except BaseException as error:
-                # One call on one model changes nothing if it fails; more than that may be half done.
-                is_batch = not self.learner.portions and all(type(event) is Post for event in chunk.events)
-                is_one_call = len(chunk.events) == 1 or is_batch
-                self._torn = not (is_one_call and len(self.models) == 1 and isinstance(error, Exception))
-                if self._journals and not self._torn:
-                    self._journal.retract()
-                raise
+    def _let_go(self) -> None:
+        for model, path, journal in zip(self.models, self.paths, self._journals, strict=True):
+            journal.close()
+            if follower := model.files.get(path):
+                follower.is_writer = False
+                follower.changes = -1 if self._unsaved else model.provenance.changes
+                if entries := follower.new_entries()[0]:  # the last save has failed
+                    follower.place = entries[-1][1]
+
+    def _record(self, changes: Sequence[Change]) -> None:
+        """Append the forgets that are owed, and then these changes, to all the journals or to none."""
+        for entry in *list(self._owed), changes:
+            with ExitStack() as undo:
+                for journal, change in zip(self._journals, entry, strict=False):
+                    journal.append(change)
+                    undo.callback(journal.retract)
+                undo.pop_all()
+            self._owed = self._owed[1:]
+
+    def _forget_unrecorded(self, changes: Sequence[Change], error: OSError) -> None:
+        if any(change.forget for change in changes):
+            self._owed.append([Change(forget=change.forget, salt=change.salt) for change in changes])
+            Learner.apply(self, self._owed[-1])
             self._unsaved = True
+            reason = f"forgotten, but that is not saved yet, so a crash would undo it: {error.strerror}"
+            raise OSError(error.errno, reason, error.filename) from None
 
-    def _full_id(self, id: str) -> str:
-        """The commands put a source's name before its ids. That may be left out if only one has the id."""
-        held = [
-            full
-            for full in (id, *(f"{source}{SCOPE_MARK}{id}" for source in self.positions))
-            if any(full in model for model in self.models)
-        ]
-        if len(held) > 1 and held[0] != id:
-            raise BadValue(f"several sources have this id; name one of {', '.join(held[:10])}")
-        return held[0] if held else id
+    def _start_saving(self, journals: list[tuple[int, bool]]) -> Callable[[], None]:
+        files = zip(self.models, map(sidecars.staged, self.paths), journals, strict=True)
+        return start_saving([partial(model.write, path, journal) for model, path, journal in files])
 
     def _forget_and_save(self, id: str | None, author: str | None) -> int:
         count = self.forget(id, author)
@@ -214,9 +257,12 @@ class Checkpoint:
                     finally:
                         saved = time.monotonic()
                 elif time.monotonic() >= synced + _SYNC_SECONDS:
-                    with self._saving:  # or a save could close the segment meanwhile
-                        self._journal.sync()
                     synced = time.monotonic()
+                    with self.changing:
+                        self._record([])
+                    with self._saving:  # or a save could close the segment meanwhile
+                        for journal in self._journals:
+                            journal.sync()
             except Exception as error:  # this thread must live to try again
                 self.failure = error
                 log.warning("%s", error)

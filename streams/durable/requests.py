@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from streams.durable.files import WriterActive, beside, lock
-from streams.errors import BadValue
+from streams.errors import BadValue, InputError
 from streams.storage.modelfile import replace_file
+from streams.storage.sidecars import WriterActive, beside, lock
 
 _POLL_SECONDS = 0.05
 
@@ -44,7 +44,7 @@ def serve(path: Path, forget: Callable[[str | None, str | None], int]) -> None:
     reply: dict[str, Any] = {"ticket": request["ticket"]}
     try:
         reply["count"] = forget(request["id"], request["author"])
-    except (OSError, ValueError) as error:
+    except (OSError, InputError) as error:
         reply["error"] = str(error)
     replace_file(beside(path, "answer"), json.dumps(reply).encode())
 

@@ -1,33 +1,34 @@
 """Bringing the caller's model in line with the file that it is about to be saved over."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from streams.durable.progress import NOTE, as_saved, next_entry
+from streams.base.model import StreamModel
 from streams.errors import BadValue
-from streams.storage.modelfile import damage_reported, read_model
+from streams.journal.follower import Follower
+from streams.storage.modelfile import read_header
 
 
-def resume(model: Any, path: Path) -> None:
+def resume(model: StreamModel, path: Path) -> Follower:
     """An empty model takes on the saved one. Any other must have come from this very file."""
-    if not model.stats().messages and NOTE not in model.notes:
+    checksum = read_header(path).checksum
+    if known := [follower for follower in model.files.values() if follower.checksum == checksum]:
+        model.files = {path: replace(known[-1], path=path, is_writer=False)}
+        model.refresh()
+    elif not (model.stats().messages or model.provenance.forgotten):
         saved = type(model).load(path, tokens=model.tokenizer)
         apply_settings(saved, model.settings, path)
         model.take_on(saved)
-        return
-    facts, ours = read_model(path, model.kind).facts, model.notes.get(NOTE)
-    with damage_reported(path):
-        theirs = facts["notes"].get(NOTE)
-        is_same = as_saved(theirs) == as_saved(ours) and next_entry(theirs) <= next_entry(ours)
-        is_same = is_same and bool(theirs or all(id in model for id in facts["ledger"]["id"]))
-    if not is_same:
+    else:
         raise BadValue(
             f"{path} holds another model than the one given, or a later state of it: "
             "load that file, pass an empty model, or choose another path"
         )
+    return model.files[path]
 
 
-def apply_settings(model: Any, wanted: dict[str, Any], path: Path) -> None:
+def apply_settings(model: StreamModel, wanted: dict[str, Any], path: Path) -> None:
     """Give a loaded model the wanted number of workers. No other setting can change."""
     model.workers = wanted.get("workers", model.workers)
     for name, value in wanted.items():

@@ -5,31 +5,27 @@ import json
 import os
 import signal
 import socket
-import sys
 import threading
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
-from pathlib import Path
-from typing import Any, NoReturn
+from contextlib import suppress
+from typing import NoReturn
+
+Save = Callable[[], object]
 
 
-def start_saving(models: Sequence[Any], paths: Sequence[Path]) -> Callable[[], None]:
-    """Save the models as they are now. Return a function that waits for that, and raises if it failed."""
+def start_saving(saves: Sequence[Save]) -> Callable[[], None]:
+    """Save models as they are now. Return a function that waits for that, and raises if it failed."""
     ours, theirs = socket.socketpair()
-    with theirs, ExitStack() as held:
-        for model in models:
-            held.enter_context(model.reading())
-        if compiler := sys.modules.get("numba.core.compiler_lock"):
-            held.enter_context(compiler.global_compiler_lock)  # the child may have a kernel to load
-        child = _fork()
-        if child is None:
+    with theirs:
+        child = _fork()  # which waits for the models' locks
+        if not child:
             ours.close()
-            _save(models, paths)
+            if child == 0:
+                _be_the_child(saves, theirs)
+            for save in saves:
+                save()
             return lambda: None
-        if child == 0:
-            ours.close()
-            _be_the_child(models, paths, theirs)
 
     def wait() -> None:
         with ours, ours.makefile("rb") as answers:
@@ -51,12 +47,7 @@ def _fork() -> int | None:
     return None
 
 
-def _save(models: Sequence[Any], paths: Sequence[Path]) -> None:
-    for model, path in zip(models, paths, strict=True):
-        model.save(path)
-
-
-def _be_the_child(models: Sequence[Any], paths: Sequence[Path], parent: socket.socket) -> NoReturn:
+def _be_the_child(saves: Sequence[Save], parent: socket.socket) -> NoReturn:
     try:
         gc.disable()  # a collection would touch, and so copy, every page
         for number in signal.SIGINT, signal.SIGTERM:
@@ -64,7 +55,8 @@ def _be_the_child(models: Sequence[Any], paths: Sequence[Path], parent: socket.s
         threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
         failure = None
         try:
-            _save(models, paths)
+            for save in saves:
+                save()
         except Exception as error:
             failure = [getattr(error, "errno", None), getattr(error, "strerror", None) or repr(error)]
         parent.sendall(json.dumps(failure).encode() + b"\n")

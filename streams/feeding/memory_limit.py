@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+
+from streams.base.model import StreamModel
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-_SHARE = 4  # a table doubles as it grows, and a save copies it
+_SHARE = 4  # an array doubles as it grows, and a save in the background may copy it
 
 
 class MemoryLimitReached(MemoryError):
@@ -26,8 +27,8 @@ def default_limit() -> int:
     return min(limit for limit in limits if limit > 0) // _SHARE
 
 
-def check_memory(models: Sequence[Any], limit: int) -> None:
-    if (held := sum(model.stats().bytes for model in models)) > limit:
+def check_memory(models: Sequence[StreamModel], limit: int) -> None:
+    if (held := sum(model.stats().bytes + model.provenance.bytes_held() for model in models)) > limit:
         raise MemoryLimitReached(
             f"stopped with nothing lost: the model takes {held / 1e6:,.1f} MB, and the limit is "
             f"{limit / 1e6:,.1f} MB. Raise --max-memory (max_memory=), or make a model with "

@@ -1,6 +1,7 @@
 """The bytes of a file, block by block: to its end, or for as long as it grows."""
 
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,10 +9,11 @@ from streams.errors import SourceError
 from streams.sources.records import BLOCK
 
 _REMEMBERED = 256  # bytes
+_ROTATING_SECONDS = 2.0  # for which a program may go on writing to a log that has lost its name
 
 
-class Truncated(Exception):
-    """What was read of a followed file is no longer in it."""
+class Changed(Exception):
+    """What was read of a file is no longer in it, or no longer under its name."""
 
 
 def whole(path: Path) -> Iterator[bytes]:
@@ -25,26 +27,26 @@ def whole(path: Path) -> Iterator[bytes]:
 
 
 def growing(path: Path) -> Iterator[bytes]:
-    """An empty block while there is nothing new. Ends when the file is replaced, or raises `Truncated`."""
+    """An empty block while there is nothing new. Ends when the file is replaced, or raises `Changed`."""
     with open(path, "rb", buffering=0) as file:
-        latest = b""
+        latest, named_at, seen = b"", time.monotonic(), os.fstat(file.fileno())
         while True:
-            replaced = _is_replaced(path, file.fileno())  # asked first, so that the old file is read out
+            before, seen = seen, os.fstat(file.fileno())
+            try:  # asked first, so that the old file is read out
+                named, named_at = path.stat(), time.monotonic()
+            except FileNotFoundError:
+                named = seen
+            # Until the new file has its first byte, a program may still be writing to the old one.
+            is_replaced = named.st_size > 0 and not os.path.samestat(named, seen)
             # Reading the latest bytes again shows a truncation even if the file has grown back since.
             file.seek(-len(latest), os.SEEK_CUR)
             block = file.read(len(latest) + BLOCK)
-            if not block.startswith(latest):
-                raise Truncated
-            if replaced and block == latest:
+            is_edited = seen.st_size == before.st_size and seen.st_mtime_ns != before.st_mtime_ns
+            if not block.startswith(latest) or (is_edited and block == latest):
+                raise Changed
+            if block == latest and is_replaced:
                 return
+            if block == latest and time.monotonic() > named_at + _ROTATING_SECONDS:
+                raise Changed
             yield block[len(latest) :]
             latest = block[-_REMEMBERED:]
-
-
-def _is_replaced(path: Path, descriptor: int) -> bool:
-    """Until the new file has its first byte, a program may still be writing to the old one."""
-    try:
-        named = path.stat()
-    except FileNotFoundError:
-        return False
-    return named.st_size > 0 and not os.path.samestat(named, os.fstat(descriptor))

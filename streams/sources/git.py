@@ -8,28 +8,31 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from streams.errors import SourceError
-from streams.events import Chunk, Post
+from streams.events import Post
 from streams.formats import values
 from streams.formats.base import Format, cut
-from streams.sources.context import Context
+from streams.sources.chunk import Chunk
 from streams.sources.files import source_name
+from streams.sources.options import ReadOptions
 from streams.sources.records import BLOCK, Records, decoded
 
 _POLL_SECONDS = 1.0
 _LOG = ["log", "--reverse", "--topo-order", "--no-merges", "--no-renames", "--no-show-signature"]
 
 
-def git_chunks(folder: str, context: Context) -> Iterator[Chunk]:
-    name = source_name(Path(folder).resolve(), context) + ":git"
-    latest = context.positions.get(name)
+def git_chunks(folder: str, options: ReadOptions) -> Iterator[Chunk]:
+    name = source_name(Path(folder).resolve(), options) + ":git"
+    latest = options.positions.get(name)
+    if latest is not None and not (isinstance(latest, str) and latest.isalnum()):
+        raise SourceError(f"the model's position in {folder} is corrupted")
     while True:
         format = _Commits()
         output = decoded(_log(folder, latest, format.separator), "utf-8", folder)
-        for events in Records(f"the log of {folder}", format, context).read(output):
+        for events in Records(f"the log of {folder}", format, options).read(output):
             if events and isinstance(last := events[-1], Post):
                 latest = last.id
                 yield Chunk(events, name, latest)
-        if not context.follow or context.closed.wait(_POLL_SECONDS):
+        if not options.follow or options.closed.wait(_POLL_SECONDS):
             return
 
 

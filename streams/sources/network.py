@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from streams.errors import SourceError
-from streams.events import Chunk, Event, Fragment
+from streams.errors import InputError, SourceError
+from streams.events import Event, Fragment
 from streams.formats.base import TOO_LONG
 from streams.formats.jsonl import JsonLines, load_json
 from streams.formats.mapping import Mapper
@@ -16,7 +16,8 @@ from streams.formats.presets import presets
 from streams.formats.text import Lines
 from streams.runtime.extras import extra
 from streams.runtime.log import log
-from streams.sources.context import Context
+from streams.sources.chunk import Chunk
+from streams.sources.options import ReadOptions
 
 if TYPE_CHECKING:
     from streams.sources.transports import Message
@@ -39,35 +40,36 @@ def require_live_extra() -> None:
 class Subscription:
     """A position is the last event id of Server-Sent Events, and the last cursor of a preset."""
 
-    def __init__(self, url: str, context: Context) -> None:
-        self._url, self._context = urlsplit(url), context
+    def __init__(self, url: str, options: ReadOptions) -> None:
+        self._url, self._options = urlsplit(url), options
         self._query = parse_qsl(self._url.query, keep_blank_values=True)
         stable = [pair for pair in self._query if not _VARYING_PARAMETER.search(pair[0])]
         digest = hashlib.sha256(repr((self._url.path, stable)).encode()).hexdigest()
         self._host = host_of(url)
         self._name = f"{self._host}/{digest[:8]}"
-        self._position: dict[str, Any] = dict(context.positions.get(self._name) or {})
-        self._mapper = context.reading.mapper()
-        self._format = context.reading.format
+        saved = options.positions.get(self._name)
+        self._position: dict[str, Any] = dict(saved) if isinstance(saved, dict) else {}
+        self._mapper = options.reading.mapper()
+        self._format = options.reading.format
         if self._format is None and self._url.path.startswith("/api/v1/streaming"):
             self._format = "mastodon"
-            self._mapper = Mapper(presets()["mastodon"], context.reading.fields)
+            self._mapper = Mapper(presets()["mastodon"], options.reading.fields)
         self._count = 0
 
     def chunks(self) -> Iterator[Chunk]:
         from streams.sources import transports
 
         connect = transports.websocket if self._url.scheme.startswith("ws") else transports.server_sent
-        context, wait = self._context, _FIRST_WAIT
-        while not context.closed.is_set():
+        options, wait = self._options, _FIRST_WAIT
+        while not options.closed.is_set():
             reason, before = "the server closed the connection", dict(self._position)
             try:
-                for message in connect(self._address(), self._headers(), context.closed):
+                for message in connect(self._address(), self._headers(), options.closed):
                     if chunk := self._chunk(message):
                         yield chunk
                     if not before or self._position != before:  # a mere replay is no sign of health
                         wait = _FIRST_WAIT
-                if not context.follow:
+                if not options.follow:
                     return
             except EOFError:
                 return
@@ -76,15 +78,15 @@ class Subscription:
                     raise SourceError(f"{self._host}: {error}") from None
                 reason = self._give_up_position("the server cannot resume from so far back")
             except transports.Overlong:
-                context.refuse(self._host, TOO_LONG)
+                options.refuse(self._host, TOO_LONG)
                 reason = self._give_up_position("a message was too long")
             except transports.Dropped as error:
-                if not context.follow and (not self._count or wait >= _LONGEST_WAIT):
+                if not options.follow and (not self._count or wait >= _LONGEST_WAIT):
                     raise SourceError(f"{self._host}: {error}; --follow keeps trying") from None
                 reason = str(error)
-            if not context.closed.is_set():
+            if not options.closed.is_set():
                 log.warning("%s: %s; connecting again in %.2g s", self._host, reason, wait)
-            context.closed.wait(wait * random.SystemRandom().uniform(0.8, 1.2))
+            options.closed.wait(wait * random.SystemRandom().uniform(0.8, 1.2))
             wait = min(2 * wait, _LONGEST_WAIT)
 
     def _give_up_position(self, cause: str) -> str:
@@ -98,16 +100,16 @@ class Subscription:
         return self._url._replace(query=urlencode(query)).geturl()
 
     def _headers(self) -> dict[str, str]:
-        headers = {"Authorization": f"Bearer {self._context.token}"} if self._context.token else {}
-        return headers | ({"Last-Event-ID": self._position["id"]} if "id" in self._position else {})
+        headers = {"Authorization": f"Bearer {self._options.token}"} if self._options.token else {}
+        return headers | ({"Last-Event-ID": str(self._position["id"])} if "id" in self._position else {})
 
     def _chunk(self, message: "Message") -> Chunk | None:
         self._count += 1
         try:
             event = self._event(message)
-        except ValueError as error:
+        except InputError as error:
             event = None
-            self._context.refuse(f"{self._host}, message {self._count}", error)
+            self._options.refuse(f"{self._host}, message {self._count}", error)
         if message.id and message.id.isascii() and message.id.isprintable():  # it goes into a header
             self._position["id"] = message.id.strip()
         if isinstance(self._mapper.cursor, int):
@@ -125,5 +127,5 @@ class Subscription:
             return self._mapper.event({"event": message.event, "payload": data})
         if message.event == "delete":
             return self._mapper.event((load_json(data) if is_object else {"id": data}) | {"deleted": True})
-        is_text = self._format in ("text", "lines", "paragraphs") or not (is_object or self._format)
+        is_text = self._format in ("text", "paragraphs") or not (is_object or self._format)
         return (Lines() if is_text else JsonLines(self._mapper)).event(data)

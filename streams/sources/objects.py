@@ -5,18 +5,19 @@ from collections.abc import AsyncIterable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from streams.errors import BadValue
-from streams.events import Chunk, Event, Fragment, Post
+from streams.errors import BadValue, InputError
+from streams.events import Event, Fragment, Post
 from streams.formats.jsonl import JsonLines
 from streams.formats.presets import presets
-from streams.sources.context import Context
+from streams.sources.chunk import Chunk
+from streams.sources.options import ReadOptions
 
 _BATCH = 1024
 
 
-def object_chunks(items: Iterable[Any], context: Context) -> Iterator[Chunk]:
+def object_chunks(items: Iterable[Any], options: ReadOptions) -> Iterator[Chunk]:
     """An item that is not there yet may be slow to come, so only a list is taken in batches."""
-    reading, mapper = context.reading, context.reading.mapper()
+    reading, mapper = options.reading, options.reading.mapper()
     is_json = reading.format == "jsonl" or reading.format in presets()
     json_lines = JsonLines(mapper)
 
@@ -39,10 +40,10 @@ def object_chunks(items: Iterable[Any], context: Context) -> Iterator[Chunk]:
         for number, item in batch:
             try:
                 events += filter(None, [event_of(item)])
-            except ValueError as error:
+            except InputError as error:
                 yield Chunk(events)
                 events = []
-                context.refuse(f"item {number}", error)
+                options.refuse(f"item {number}", error)
         yield Chunk(events)
 
 

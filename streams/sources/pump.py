@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from streams.events import Chunk
+from streams.sources.chunk import Chunk
 
 _TICK_SECONDS = 0.05
 
@@ -59,7 +59,7 @@ def pumped(inlets: list[Inlet], closed: threading.Event, stop: Callable[[], bool
 def _joined(chunks: list[Chunk]) -> list[Chunk]:
     joined: list[Chunk] = []
     for chunk in chunks:
-        if joined and joined[-1].source == chunk.source and chunk.part == "more":
+        if joined and joined[-1].source == chunk.source and not (chunk.opening or joined[-1].opening):
             joined[-1].events.extend(chunk.events)
             joined[-1] = joined[-1]._replace(position=chunk.position)
         else:

@@ -2,28 +2,16 @@
 
 import codecs
 import io
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
-from streams.errors import BadValue, SourceError
+from streams.errors import BadValue, InputError, SourceError
 from streams.events import Event
 from streams.formats.base import LONGEST_RECORD, TOO_LONG, Format
-from streams.sources.context import Context
+from streams.provenance.bookmarks import Prefix
+from streams.sources.options import ReadOptions
 
 BLOCK = 2**18  # bytes read at a time
-
-
-class Mark(NamedTuple):
-    """A beginning of a text, by which a file is recognised whatever it is called by now."""
-
-    length: int = 0
-    checksum: int = 0
-
-    def after(self, text: str) -> "Mark":
-        checksum = zlib.crc32(text.encode("utf-8", "surrogatepass"), self.checksum)
-        return Mark(self.length + len(text), checksum)
 
 
 def decoded(blocks: Iterable[bytes], encoding: str, name: str) -> Iterator[str]:
@@ -40,16 +28,22 @@ def decoded(blocks: Iterable[bytes], encoding: str, name: str) -> Iterator[str]:
 
 
 class Records:
-    """Reads one text from `start` on. `mark` is the end of the last record that was given out."""
+    """Reads one text from `start` on. `prefix` ends with the last record that was given out.
 
-    def __init__(self, name: str, format: Format, context: Context, start: int = 0) -> None:
-        self.mark = Mark()
-        self._name, self._format, self._context, self._start = name, format, context, start
+    In a file, which `may_grow`, a last record without its end is given out too, and is then `unfinished`.
+    """
+
+    def __init__(
+        self, name: str, format: Format, options: ReadOptions, start: int = 0, may_grow: bool = False
+    ) -> None:
+        self.prefix, self.unfinished = Prefix(), ""
+        self._name, self._format, self._options, self._start = name, format, options, start
+        self._may_grow = may_grow
         self._pending = ""
         self._line = 1
         self._overlong = False  # the beginning of the pending record was thrown away
 
-    def read(self, texts: Iterable[str]) -> Iterator[list[Event]]:
+    def read(self, texts: Iterable[str], ends: bool = True) -> Iterator[list[Event]]:
         """Lists of events; an empty one when the source is idle."""
         try:
             for text in texts:
@@ -60,17 +54,18 @@ class Records:
                     yield from self._parse(final=False)
                     if len(self._pending) > LONGEST_RECORD:
                         self._drop_overlong()
-            yield from self._parse(final=True)
+            if ends:
+                yield from self._parse(final=True)
         except SourceError as error:
             raise (error if self._name in str(error) else SourceError(f"{self._name}: {error}")) from None
 
     def _skip(self, text: str) -> str:
-        if (left := self._start - self.mark.length) <= 0:
+        if (left := self._start - self.prefix.length) <= 0:
             return text
-        for record in self._format.records(text[:left], False) if not self.mark.length else ():
+        for record in self._format.records(text[:left], False) if not self.prefix.length else ():
             if not self._format.needs_header:
                 break
-            with suppress(ValueError):
+            with suppress(InputError):
                 self._format.event(record)
         self._pass(text[:left])
         return text[left:]
@@ -79,6 +74,7 @@ class Records:
         events: list[Event] = []
         used, event_of = 0, self._format.event
         for record in self._format.records(self._pending, final):
+            is_unfinished = final and self._may_grow and used + len(record) == len(self._pending)
             try:
                 if self._overlong:
                     self._overlong = False
@@ -86,12 +82,18 @@ class Records:
                     raise BadValue(TOO_LONG)
                 elif event := event_of(record):
                     events.append(event)
+                    self.unfinished = record * is_unfinished
+                elif is_unfinished:
+                    break
             except SourceError:
                 raise
-            except ValueError as error:
+            except InputError as error:
                 self._consume(used)  # so that a rerun on the mended file resumes at this record
                 if events:
                     yield events
+                if is_unfinished and self._options.resumes and not record.endswith("\n"):
+                    self._options.leave(f"{self._name}, line {self._line}", error)
+                    return
                 events, used = [], 0
                 self._refuse(error)
             used += len(record)
@@ -106,12 +108,12 @@ class Records:
         self._consume(len(self._pending) - 1)
 
     def _refuse(self, reason: object) -> None:
-        self._context.refuse(f"{self._name}, line {self._line}", reason)
+        self._options.refuse(f"{self._name}, line {self._line}", reason)
 
     def _consume(self, length: int) -> None:
         self._pass(self._pending[:length])
         self._pending = self._pending[length:]
 
     def _pass(self, text: str) -> None:
-        self.mark = self.mark.after(text)
+        self.prefix = self.prefix.after(text)
         self._line += text.count("\n")

@@ -3,6 +3,7 @@
 import glob
 import json
 import os
+import re
 import tempfile
 import threading
 import zlib
@@ -11,18 +12,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors
-import safetensors.numpy
 from numpy.typing import DTypeLike, NDArray
 
-from streams.errors import BadValue, ModelFileError
+from streams.errors import BadType, BadValue, InputError, ModelFileError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _HEADER = "streamgram"
 _FACTS = "facts"  # JSON, stored as an array because safetensors limits the size of its header
+_DTYPE = re.compile("BOOL|[IU](?:8|16|32|64)|F(?:32|64)")
 _PARTIAL = ".partial"
 _replacing = threading.Lock()
 
@@ -36,12 +37,20 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_renew_lock)  # the lock's holder, if any, stays in the parent
 
 
+class Header(NamedTuple):
+    version: int
+    kind: str
+    checksum: int
+
+
 @dataclass
 class Contents:
     """All that a model is: `facts` that JSON can hold, and arrays of plain numbers."""
 
     facts: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
+    version: int = FORMAT_VERSION  # of the file that it was read from
+    checksum: int = 0
 
     def fact(self, name: str, shape: Any) -> Any:
         """A fact, checked against a shape. See `shaped`."""
@@ -93,16 +102,43 @@ def _has_shape(value: Any, shape: Any) -> bool:
     return all(name in value and _has_shape(value[name], part) for name, part in shape.items())
 
 
-def write_model(path: str | os.PathLike[str], kind: str, contents: Contents) -> None:
-    # safetensors would write the memory behind a strided array, not its elements.
+def parse_json(data: bytes) -> Any:
+    try:
+        return json.loads(data.decode("utf-8", "surrogatepass"))
+    except (ValueError, RecursionError) as error:
+        raise BadValue(f"its JSON cannot be read ({error})") from None
+
+
+def write_model(path: str | os.PathLike[str], kind: str, contents: Contents) -> int:
+    """Return the file's checksum."""
     arrays = {name: np.ascontiguousarray(array) for name, array in contents.arrays.items()}
-    facts = json.dumps(contents.facts, ensure_ascii=False).encode("utf-8", "surrogatepass")
+    try:
+        facts = json.dumps(contents.facts, ensure_ascii=False).encode("utf-8", "surrogatepass")
+    except (TypeError, ValueError) as error:  # all other facts are our own
+        raise BadType(f"notes must hold only what JSON can: {error}") from error
     arrays[_FACTS] = np.frombuffer(facts, np.uint8)
-    header = {"version": FORMAT_VERSION, "kind": kind, "crc32": _checksum(arrays)}
-    replace_file(path, safetensors.numpy.save(arrays, {_HEADER: json.dumps(header)}))
+    header = {"version": contents.version, "kind": kind, "crc32": (checksum := _checksum(arrays))}
+    replace_file(path, _safetensors(arrays, {_HEADER: json.dumps(header)}))
+    return checksum
 
 
-def replace_file(path: str | os.PathLike[str], data: bytes | Iterable[bytes]) -> None:
+def _safetensors(arrays: dict[str, NDArray[Any]], metadata: dict[str, str]) -> Iterator[bytes | memoryview]:
+    """A file's parts, straight from the arrays. The library would copy them, and abort if memory ran out."""
+    names = sorted(arrays, key=lambda name: (-arrays[name].itemsize, name))  # which keeps each aligned
+    index: dict[str, Any] = {"__metadata__": metadata}
+    start = 0
+    for name in names:
+        array = arrays[name]
+        dtype = "BOOL" if array.dtype == bool else f"{array.dtype.kind.upper()}{8 * array.itemsize}"
+        index[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": [start, start + array.nbytes]}
+        start += array.nbytes
+    text = json.dumps(index, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    yield len(text).to_bytes(8, "little") + text
+    yield from (arrays[name].reshape(-1).view(np.uint8).data for name in names)
+
+
+def replace_file(path: str | os.PathLike[str], data: bytes | Iterable[bytes | memoryview]) -> None:
     """Write a file that only its owner can read. After a crash it holds the old data or the new."""
     target = Path(path).resolve()
     prefix = f".{target.name}."
@@ -135,44 +171,53 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+def read_header(path: str | os.PathLike[str]) -> Header:
+    with _opened(path) as (_, header):
+        return header
+
+
 def read_model(path: str | os.PathLike[str], kind: str) -> Contents:
+    with _opened(path) as (file, header), damage_reported(path):
+        if header.kind != kind:
+            raise ModelFileError(f"{path} holds an {header.kind} model, not an {kind} model")
+        names = file.keys()
+        require(all(_DTYPE.fullmatch(file.get_slice(name).get_dtype()) for name in names), "an array's type")
+        arrays = {name: file.get_tensor(name) for name in names}
+        require(header.checksum == _checksum(arrays) and _FACTS in arrays, "its checksum")
+        facts = shaped(parse_json(arrays.pop(_FACTS).tobytes()), dict, "its list of facts")
+        return Contents(facts, arrays, header.version, header.checksum)
+
+
+@contextmanager
+def damage_reported(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Report what our checks refuse, in making sense of a file, as damage to that file."""
+    try:
+        yield
+    except ModelFileError:
+        raise
+    except InputError as error:
+        raise ModelFileError(f"{path} is corrupted: {error}") from error
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[Any, Header]]:
     open(path, "rb").close()  # the usual errors, with the file's name, for one that cannot be opened
     try:
         with safetensors.safe_open(os.fspath(path), framework="numpy") as file:
             if _HEADER not in (file.metadata() or {}):
                 raise ModelFileError(f"{path} is not a streamgram model")
             with damage_reported(path):
-                header = json.loads(file.metadata()[_HEADER])
-                _check_header(path, header, kind)
-                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                saved = shaped(parse_json(file.metadata()[_HEADER].encode()), {"version": int}, "its header")
+                if saved["version"] > FORMAT_VERSION:
+                    raise ModelFileError(
+                        f"{path} was saved by a newer streamgram (format {saved['version']}, and this one reads "
+                        f"up to {FORMAT_VERSION}): upgrade streamgram"
+                    )
+                header = Header(saved["version"], saved.get("kind"), saved.get("crc32", 0))
+                require(header.version >= 1 and shaped(header, (int, str, int), "its header"), "its version")
+            yield file, header
     except safetensors.SafetensorError as error:
         raise ModelFileError(f"{path} is not a streamgram model, or is truncated ({error})") from None
-    with damage_reported(path):
-        require(header["crc32"] == _checksum(arrays), "its checksum")
-        return Contents(json.loads(arrays.pop(_FACTS).tobytes().decode("utf-8", "surrogatepass")), arrays)
-
-
-@contextmanager
-def damage_reported(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Report whatever goes wrong in making sense of a file as damage to that file."""
-    try:
-        yield
-    except ModelFileError:
-        raise
-    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
-        detail = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise ModelFileError(f"{path} is corrupted: {detail}") from error
-
-
-def _check_header(path: str | os.PathLike[str], header: dict[str, Any], kind: str) -> None:
-    if header["version"] > FORMAT_VERSION:
-        raise ModelFileError(
-            f"{path} was saved by a newer streamgram (format {header['version']}, and this one reads up "
-            f"to {FORMAT_VERSION}): upgrade streamgram"
-        )
-    require(header["version"] >= 1, "its version")
-    if header["kind"] != kind:
-        raise ModelFileError(f"{path} holds an {header['kind']} model, not an {kind} model")
 
 
 def _checksum(arrays: dict[str, NDArray[Any]]) -> int:

@@ -21,6 +21,7 @@ from streams.kernels.batch import (
     batch_of_text,
 )
 from streams.runtime.extras import extra
+from streams.storage.modelfile import shaped
 from streams.text import words
 from streams.text.content_words import content_words
 
@@ -60,6 +61,13 @@ class Tokenizer(ABC):
             packed = self._pack_tokens(message, argument)
         _check_length(packed, argument)
         return packed
+
+    def tokens(self, packed: Packed) -> list[Any]:
+        """A packed message's tokens, as strings or as ids."""
+        if self.size:
+            return list(packed.tolist())
+        batch = self.batch([packed])
+        return [from_utf8(batch.text[start:stop]) for start, stop in batch.tokens.tolist()]
 
     def export(self) -> dict[str, Any]:
         return {"name": self.name, "size": self.size}
@@ -249,7 +257,7 @@ class HuggingFace(ForeignIds):
         self._backend.no_padding()
         self._backend.no_truncation()
         self._definition = self._backend.to_str()
-        super().__init__(self, max(self._backend.get_vocab().values()) + 1)
+        super().__init__(self, max(self._backend.get_vocab().values(), default=-1) + 1)
 
     def encode(self, text: str) -> list[int]:
         whole = text.encode("utf-8", "replace").decode()  # it refuses half of a surrogate pair
@@ -296,11 +304,12 @@ def _wrap(inner: Any) -> Tokenizer:
     raise BadType("tokens encodes text as integers, so it needs a vocab_size or a length")
 
 
-def restore_tokenizer(saved: dict[str, Any], tokens: Any) -> Tokenizer:
+def restore_tokenizer(saved: Any, tokens: Any) -> Tokenizer:
     """The tokenizer of a saved model; `tokens` is what the caller passed to `load`."""
+    shaped(saved, {"name": str, "size": int | None}, "its tokenizer")
     if tokens is None:
         if saved["name"] == HuggingFace.name:
-            return HuggingFace(saved["definition"])
+            return HuggingFace(shaped(saved.get("definition"), str, "its tokenizer"))
         if saved["name"] == _Foreign.name:
             raise ModelFileError("this model has a tokenizer of your own: pass it as load(path, tokens=...)")
         return make_tokenizer(saved["size"] if saved["name"] == Integers.name else saved["name"])

@@ -92,7 +92,7 @@ def restore_lexicon(contents: Contents, name: str) -> Lexicon:
     live = (np.flatnonzero(uses > 0) + FIRST_WORD).astype(np.int32)
     spelling = text.split(SEPARATOR) if text else []
     require(len(uses) <= MOST_WORDS and len(spelling) == len(live), "the vocabulary's size")
-    require(all(map(from_utf8, spelling)), "the vocabulary's spelling")
+    require(all(spelling) and all(map(_is_utf8, spelling)), "the vocabulary's spelling")
     require(np.array_equal(np.sort(free), np.flatnonzero(uses <= 0) + FIRST_WORD), "the free word numbers")
 
     lexicon = lexicon_with_room(new_lexicon(), len(live), len(text))
@@ -102,3 +102,11 @@ def restore_lexicon(contents: Contents, name: str) -> Lexicon:
     for word in free[::-1]:
         release(lexicon.words, word, 0)
     return lexicon
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        from_utf8(data)
+    except UnicodeDecodeError:
+        return False
+    return True

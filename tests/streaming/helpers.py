@@ -14,7 +14,7 @@ from streams import feed
 from streams.cli.commands import add_commands
 from streams.cli.console import new_app, run
 
-PATIENCE = 120  # seconds; a first run may have to compile
+PATIENCE = 10  # seconds; a first run may have to compile
 
 
 def wait_until(condition):

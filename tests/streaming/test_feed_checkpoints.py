@@ -9,7 +9,8 @@ import pytest
 from imm import InfiniteMarkovModel
 from streaming.helpers import Recorder, append
 from streams import BadRecord, Checkpoint, Post, WriterActive, feed, read
-from streams.durable import files, snapshot
+from streams.durable import snapshot
+from streams.storage import sidecars
 
 
 @pytest.fixture
@@ -117,9 +118,9 @@ def test_a_plain_save_is_refused_while_a_writer_runs(path):
             Recorder().save(path)
         copy = crashed_copy(path)
     assert Recorder.load(path).ids() == ["kept"]
-    shutil.copy(path, files.staged(copy))
+    shutil.copy(path, sidecars.staged(copy))
     Recorder().save(copy)  # what the killed writer left must not come back
-    assert not files.all_beside(copy, "journal.*")
+    assert not sidecars.all_beside(copy, "journal.*")
     with Checkpoint(copy, model := Recorder()):
         assert model.ids() == []
 
@@ -164,7 +165,7 @@ def test_what_was_acknowledged_is_recovered_exactly(path):
         last = checkpoint.learn(Post("last"))
         assert {stat.S_IMODE(file.stat().st_mode) for file in path.parent.iterdir()} == {0o600}
         copy = crashed_copy(path)
-    append(*files.all_beside(copy, "journal.*"), '[true, [["Post", "cut sh')
+    append(*sidecars.all_beside(copy, "journal.*"), '[true, [["Post", "cut sh')
     with Checkpoint(copy, recovered := InfiniteMarkovModel()):
         assert ("x" in recovered, last in recovered, "saved" in recovered.vocabulary) == (True, True, False)
     assert recovered.predict("half") == model.predict("half")
@@ -176,7 +177,7 @@ def test_a_forgotten_secret_is_in_no_file_after_the_next_save(path):
         checkpoint.save()
         checkpoint.learn(Post("swordfish again", id="leak"))
         checkpoint.forget(id="leak")
-        files.beside(files.staged(path), "abcdefgh.partial").write_text("swordfish")
+        sidecars.beside(sidecars.staged(path), "abcdefgh.partial").write_text("swordfish")
         checkpoint.save()
         written = b"".join(file.read_bytes() for file in path.parent.iterdir())
     assert b"swordfish" not in written
@@ -222,7 +223,7 @@ def test_several_models_agree_after_a_crash_in_a_save(tmp_path, staged, texts):
     before = path.read_bytes()
     shutil.copytree(folder, tmp_path / "before")
     feed(["two"], Recorder(), Recorder("chars"), checkpoint=folder)
-    path.rename(files.staged(path))
+    path.rename(sidecars.staged(path))
     if staged:  # the first was moved into place, and the second not yet
         path.write_bytes(before)
     else:  # the first was written, and the second not yet

@@ -7,7 +7,7 @@ import pytest
 
 from imm import InfiniteMarkovModel
 from streaming.helpers import Recorder, append, feeding, wait_until
-from streams import Delete, MemoryLimitReached, Post, feed, learner, read
+from streams import Delete, MemoryLimitReached, Post, feed, read
 
 
 def test_feed_learns_and_forgets_in_order_for_every_model():

@@ -12,9 +12,9 @@ from support.fuzzing import ROUNDS, capped, mutate_bytes, mutate_json
 
 from imm import InfiniteMarkovModel
 from streams import Checkpoint, Delete, ModelFileError, Post, SourceError, feed, read
-from streams.durable import files
-from streams.durable.journal import signed
+from streams.journal.segments import signed
 from streams.sources import blocks
+from streams.storage import sidecars
 from streams.storage.modelfile import read_model, write_model
 from streams.text.tokenizers import from_utf8, make_tokenizer
 
@@ -199,7 +199,7 @@ def test_a_damaged_checkpoint_is_refused_or_goes_on(tmp_path, part):
             mutate_json(contents.facts["notes"], draw)
             write_model(path, InfiniteMarkovModel.kind, contents)
         else:
-            (journal,) = files.all_beside(path, "journal.*")
+            (journal,) = sidecars.all_beside(path, "journal.*")
             entries = [json.loads(line.partition(b" ")[2]) for line in journal.read_bytes().splitlines()]
             mutate_json(entries, draw)
             data = b"".join(signed(json.dumps(entry).encode()) for entry in entries)

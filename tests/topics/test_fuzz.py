@@ -134,7 +134,7 @@ def test_a_section_that_no_path_can_name_is_refused(name):
     contents = model._contents()
     contents.facts["names"] = [name]
     with pytest.raises(ValueError, match="a section's name"):
-        ATHDP._from_contents(contents, model.tokenizer)
+        ATHDP.from_contents(contents, model.tokenizer)
 
 
 @pytest.mark.parametrize("spelling", [b"x", b"9", b"07"])
@@ -144,4 +144,4 @@ def test_a_word_that_is_no_id_of_the_vocabulary_is_refused(spelling):
     contents = model._contents()
     contents.arrays["words.text"] = np.frombuffer(spelling, np.uint8)
     with pytest.raises(ValueError, match=r"an id|invalid literal"):
-        ATHDP._from_contents(contents, model.tokenizer)
+        ATHDP.from_contents(contents, model.tokenizer)

@@ -1,30 +1,40 @@
-"""What every source is given."""
+"""What every source is given: how to read, where to resume, and what to do with a bad record."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from streams.errors import BadRecord
 from streams.formats.choice import Reading
+from streams.provenance.bookmarks import Bookmark
 from streams.runtime.log import log
 
 _ALWAYS_REPORTED = 10
 
 
 @dataclass
-class Context:
+class ReadOptions:
     reading: Reading
     follow: bool = False
     on_bad: Callable[[BadRecord], object] | None = None
     skips_bad: bool = False
     token: str | None = field(default=None, repr=False)
-    positions: Mapping[str, Any] = field(default_factory=dict)
-    home: Path = field(default_factory=Path.cwd)  # files are known by their path from here
+    resumes: bool = False  # a model remembers what is read now, so a later run can go on from there
+    bookmarks: Sequence[Bookmark] = ()
+    positions: Mapping[str, Any] = field(default_factory=dict)  # of URLs and repositories
+    home: Path = field(default_factory=Path.cwd)  # files are named by their path from here
     own: frozenset[Path] = frozenset()  # the model files, which a folder of sources may hold too
     closed: threading.Event = field(default_factory=threading.Event)
     bad: int = 0
+
+    def leave(self, where: str, reason: object) -> None:
+        """Report a last record that cannot be read, but may only be half written."""
+        self.bad += 1
+        (self.on_bad or log.warning)(
+            BadRecord(f"{where}: left for the next run, as it has no end yet: {reason}")
+        )
 
     def refuse(self, where: str, reason: object) -> None:
         """Raise for a bad record, or count and report it if the reading is to go on."""

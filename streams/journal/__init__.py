@@ -1,0 +1,1 @@
+"""Changes to a model as plain data, and the files in which they wait for the next save."""
