@@ -21,7 +21,7 @@ class Format(ABC):
         return [line + "\n" for line in lines] + [rest] * (final and bool(rest))
 
     def event(self, record: str) -> Event | None:
-        """What a record stands for, if anything. A bad one raises ValueError."""
+        """What a record stands for, if anything. A bad one raises BadValue."""
         if not record.isascii() and _UNDECODED.search(record):
             raise BadValue(
                 "it has bytes that are not text in this encoding; if the source is not UTF-8, "

@@ -18,7 +18,6 @@ _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 GIT = "git"
 _PLAIN: dict[str, type[Format]] = {
     "text": Lines,
-    "lines": Lines,
     "paragraphs": Paragraphs,
     "tokens": Tokens,
     "mbox": Mailbox,
@@ -38,7 +37,7 @@ def format_names() -> list[str]:
 
 
 class Reading:
-    """The caller's choices on how to read, checked."""
+    """Owns the caller's choices on how to read, checked. It makes a new format and mapper for each source."""
 
     def __init__(self, format: str | None, fields: Mapping[str, str] | None, encoding: str) -> None:
         if format is not None and format not in format_names():
@@ -52,7 +51,7 @@ class Reading:
             raise BadValue(f"the {format} format has no named fields to map")
         try:
             "".encode(encoding)
-        except LookupError:
+        except (LookupError, ValueError):
             raise BadValue(f"encoding must be the name of a text encoding, not {encoding!r}") from None
         self.format, self.fields = format, dict(fields)
         self.encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
@@ -71,6 +70,8 @@ class Reading:
 
 
 class _ByFirstLine(Format):
+    """Owns the format that a text's first line chose, and passes every call on to it."""
+
     def __init__(self, mapper: Mapper, has_fields: bool) -> None:
         self._mapper, self._has_fields = mapper, has_fields
         self._chosen: Format | None = None
@@ -102,7 +103,7 @@ class _ByFirstLine(Format):
     def _is_header(self, line: str) -> bool:
         try:
             header = header_of(line[:1000], self._mapper)
-        except ValueError:
+        except BadValue:
             return False
         return header is not None and len(self._mapper.used(header[1])) > 1
 
@@ -110,6 +111,6 @@ class _ByFirstLine(Format):
 def _is_json(line: str) -> bool:
     try:
         load_json(line)
-    except ValueError:
+    except BadValue:
         return False
     return True

@@ -20,9 +20,13 @@ def load_json(text: str) -> Any:
     except json.JSONDecodeError as error:
         hint = f" ({_ONE_A_LINE})" if text.strip() in ("[", "{") else ""
         raise BadValue(f"it is not JSON: {error.msg} at column {error.pos + 1}{hint}") from None
+    except ValueError:  # from int(), which limits its digits
+        raise BadValue("it has a number with too many digits") from None
 
 
 class JsonLines(Format):
+    """Keeps nothing between lines but the mapper, which it may share with its caller."""
+
     def __init__(self, mapper: Mapper) -> None:
         self._mapper = mapper
 

@@ -6,14 +6,17 @@ from operator import itemgetter
 from typing import Any, TypeAlias
 
 from streams.formats.presets import plain_name
-from streams.formats.values import html_text
+from streams.formats.values import html_text, is_missing, spelling
 
 Record: TypeAlias = dict[str, Any]
 Getter: TypeAlias = Callable[[Record], Any]
+_INDEX = re.compile(r"\d{1,18}")
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 
 class Lookup:
+    """Owns the names of one shape of record, and in `used` those of them that were asked for."""
+
     def __init__(self, names: Iterable[str], html: Iterable[str] = ()) -> None:
         self._names = {plain_name(name): name for name in names} | {name: name for name in names}
         self._html = set(html)
@@ -28,10 +31,10 @@ class Lookup:
         def first(record: Record) -> Any:
             found = None
             for getter in getters:
-                if (value := getter(record)) == "":
-                    found = value
-                elif value is not None:
+                if not is_missing(value := getter(record)):
                     return value
+                if value is not None:
+                    found = value
             return found
 
         return first
@@ -64,7 +67,7 @@ def _descend(value: Any, steps: list[str]) -> Any:
     for step in steps:
         if isinstance(value, dict):
             value = value.get(step)
-        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+        elif isinstance(value, list) and _INDEX.fullmatch(step) and int(step) < len(value):
             value = value[int(step)]
         else:
             return None
@@ -74,8 +77,8 @@ def _descend(value: Any, steps: list[str]) -> Any:
 def _filled(literals: list[str], parts: list[Getter]) -> Getter:
     def fill(record: Record) -> str | None:
         values = [part(record) for part in parts]
-        if None in values or "" in values:
+        if any(map(is_missing, values)):
             return None
-        return "".join(f"{literal}{value}" for literal, value in zip(literals, [*values, ""], strict=True))
+        return "".join(text + spelling(value) for text, value in zip(literals, [*values, ""], strict=True))
 
     return fill

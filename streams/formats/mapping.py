@@ -21,7 +21,10 @@ def _nothing(record: Record) -> None:
 
 
 class Mapper:
-    """Without a `preset`, each record's names choose one. An empty path in `fields` turns a field off."""
+    """Owns one source's latest cursor, and a plan for each shape of record that it has lately met.
+
+    Without a `preset`, each record's names choose one. An empty path in `fields` turns a field off.
+    """
 
     def __init__(self, preset: Preset | None, fields: Mapping[str, str]) -> None:
         self.cursor: Any = None  # of the latest record that had one
@@ -58,7 +61,7 @@ def _unwrapped(record: Record, wrappers: list[str]) -> Record:
 
 
 class _Plan:
-    """How to read records that have these names."""
+    """Owns the getters and the rules that apply to records with these names. It never changes."""
 
     def __init__(self, preset: Preset, fields: Mapping[str, str], names: tuple[str, ...]) -> None:
         self.preset, self.names = preset, names
@@ -115,12 +118,12 @@ class _Plan:
         return "post"
 
     def _no_text(self) -> str:
-        names = ", ".join(map(str, self.names))[:200]
+        names = ", ".join(map(values.spelling, self.names))[:200]
         where = f" at {self._wanted_text}" if self._wanted_text else ""
         return f"it has no text{where}; its fields are {names}: name one with --field text=NAME"
 
 
 def _is_one_of(value: Any, allowed: list[str]) -> bool:
-    if value is None or value == "":
+    if values.is_missing(value):
         return "" in allowed
-    return "*" in allowed or str(value).strip().casefold() in allowed
+    return "*" in allowed or values.spelling(value).strip().casefold() in allowed

@@ -7,6 +7,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from streams.formats.values import spelling
+
 USUAL = "usual"
 _IGNORED_IN_NAMES = str.maketrans("", "", " _-")
 
@@ -29,7 +31,7 @@ def presets() -> dict[str, Preset]:
 
 
 def plain_name(name: object) -> str:
-    return str(name).casefold().translate(_IGNORED_IN_NAMES)
+    return spelling(name).casefold().translate(_IGNORED_IN_NAMES)
 
 
 def preset_for(names: Iterable[str]) -> Preset:

@@ -42,6 +42,8 @@ def header_of(row: str, mapper: Mapper) -> tuple[str, list[str]] | None:
 
 
 class Table(Format):
+    """Owns one table's delimiter and column names, and the title rows that came before its header."""
+
     needs_header = True
 
     def __init__(self, mapper: Mapper) -> None:

@@ -25,11 +25,23 @@ _MARKUP = re.compile(
 )
 
 
+def spelling(value: Any) -> str:
+    try:
+        return str(value)
+    except (ValueError, RecursionError):
+        raise BadValue("it has a number with too many digits, or a value that is nested too deeply") from None
+
+
+def is_missing(value: Any) -> bool:
+    """An array cannot be asked whether it equals the empty string."""
+    return value is None or (isinstance(value, str) and not value)
+
+
 def text(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, int | float):
-        return str(value)
+        return spelling(value)
     raise BadValue("its text is a list or an object: name a string, as in --field text=a.b.c")
 
 
@@ -38,7 +50,7 @@ def label(name: str, value: Any) -> str | None:
         return None
     if isinstance(value, dict | list | bool):
         raise BadValue(f"its {name} is not a string or a number: name one, as in --field {name}=a.b.c")
-    spelled = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    spelled = spelling(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
     if spelled.endswith(".0") and spelled[:-2].isdecimal() and name != "section":
         spelled = spelled[:-2]  # as pandas writes a column of integers that has gaps
     if len(spelled) > LONGEST_LABEL:
@@ -64,7 +76,7 @@ def time(value: Any) -> datetime | float | str | None:
     """A time that can be read in one way only, in UTC unless it names a zone. 01/02/24 is not guessed."""
     if value is None:
         return None
-    spelled = str(value).strip()
+    spelled = spelling(value).strip()
     try:
         if spelled.replace(".", "", 1).isdigit() and len(spelled) != len("YYYYMMDD"):
             seconds = float(spelled)
