@@ -1,12 +1,12 @@
 """Finding a value in records that have a given set of names. The names are matched once, not per record."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from operator import itemgetter
 from typing import Any, TypeAlias
 
 from streams.formats.presets import plain_name
-from streams.formats.values import html_text, is_missing, spelling
+from streams.formats.values import is_missing, spelling
 
 Record: TypeAlias = dict[str, Any]
 Getter: TypeAlias = Callable[[Record], Any]
@@ -17,9 +17,9 @@ _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 class Lookup:
     """Owns the names of one shape of record, and in `used` those of them that were asked for."""
 
-    def __init__(self, names: Iterable[str], html: Iterable[str] = ()) -> None:
+    def __init__(self, names: Iterable[str], readers: Mapping[str, Callable[[str], str]]) -> None:
         self._names = {plain_name(name): name for name in names} | {name: name for name in names}
-        self._html = set(html)
+        self._readers = readers  # of the markup under a name
         self.used: set[str] = set()
 
     def first_of(self, places: Iterable[str]) -> Getter | None:
@@ -44,8 +44,8 @@ class Lookup:
             parts = [part for path in paths if (part := self._path(path))]
             return _filled(_PLACEHOLDER.split(place)[::2], parts) if len(parts) == len(paths) else None
         getter = self._path(place)
-        if getter and place in self._html:
-            return lambda record: html_text(value) if isinstance(value := getter(record), str) else value
+        if getter and (read := self._readers.get(place.rpartition(".")[2])):
+            return lambda record: read(value) if isinstance(value := getter(record), str) else value
         return getter
 
     def _path(self, path: str) -> Getter | None:

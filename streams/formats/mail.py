@@ -1,23 +1,33 @@
-"""Mailboxes in mbox form. Quoted lines and signatures are left out: they are not the author's message."""
+"""Mailboxes in mbox form. A mail's text is its author's own words, as `replies` finds them."""
 
 import email
+import email.errors
 import email.policy
 import email.utils
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from streams.errors import BadValue
 from streams.events import Post
+from streams.formats import replies
 from streams.formats.base import Format, cut
-from streams.formats.values import html_text
 
 ENVELOPE = re.compile(r"From \S[^\n]{0,300}\d:\d\d[^\n]{0,30}\d{4}")
 _BEFORE_ENVELOPE = re.compile(rf"\n(?={ENVELOPE.pattern})")
-_ESCAPED_FROM = re.compile(r"^>(?=>*From )", re.MULTILINE)
-_QUOTED = re.compile(r"^>.*\n?", re.MULTILINE)
 _MESSAGE_ID = re.compile(r"<([^<>\s]+)>")
 _LONGEST_HEADER = 998  # characters that are interpreted; the time that takes grows with their square
+# What the email package lets escape when a mail is damaged.
+_DAMAGE = (
+    email.errors.MessageError,
+    ValueError,
+    LookupError,
+    AttributeError,
+    TypeError,
+    OverflowError,
+    RecursionError,
+)
 
 
 class _ShortHeaders(email.policy.EmailPolicy):  # type: ignore[type-arg, unused-ignore]
@@ -41,22 +51,32 @@ class Mailbox(Format):
             return None
         if not record.lstrip().startswith("From "):
             raise BadValue('it does not begin with the "From " line of an mbox file')
-        data = _ESCAPED_FROM.sub("", record.lstrip()).encode("utf-8", "surrogateescape")
-        try:
-            return _post(email.message_from_bytes(data, policy=_POLICY))
-        except (LookupError, AttributeError, TypeError, RecursionError) as error:
-            raise BadValue(f"the mail is malformed ({error})") from None
+        return _post(replies.unescaped(record.lstrip()))
 
 
-def _post(mail: "email.message.EmailMessage") -> Post | None:
-    body = mail.get_body(("plain", "html"))
-    if body is None:
-        return None
-    if not body.get_content_charset():
-        body.set_param("charset", "utf-8")
-    text = body.get_content().replace("\r\n", "\n")
-    if body.get_content_subtype() == "html":
-        text = html_text(text)
+@contextmanager
+def _parsing() -> Iterator[None]:
+    """Only for calls of the `email` package."""
+    try:
+        yield
+    except _DAMAGE as error:
+        raise BadValue(f"the mail is malformed ({error})") from None
+
+
+def _post(source: str) -> Post | None:
+    with _parsing():
+        mail: Any = email.message_from_bytes(source.encode("utf-8", "surrogateescape"), policy=_POLICY)
+        if (body := mail.get_body(("plain", "html"))) is None:
+            return None
+        if not body.get_content_charset():
+            body.set_param("charset", "utf-8")
+        text, subtype, date = body.get_content(), body.get_content_subtype(), mail["date"]
+        layout, delsp = body.get_param("format"), body.get_param("delsp")
+    text = text.replace("\r\n", "\n")
+    if subtype == "html":
+        text = replies.own_html(text)
+    else:
+        text = replies.own_plain(text, str(layout).lower() == "flowed", str(delsp).lower() == "yes")
     headers = {name.lower(): str(value) for name, value in mail.raw_items()}
 
     def first_id(*names: str) -> str | None:
@@ -64,12 +84,14 @@ def _post(mail: "email.message.EmailMessage") -> Post | None:
         return found.group(1) if found else None
 
     # Mailman's archives write "ann at example.org".
-    address = email.utils.parseaddr(re.sub(r"^(\S+) at (?=\S+\.)", r"\1@", headers.get("from", "")))[1]
+    sender = re.sub(r"^(\S+) at (?=\S+\.)", r"\1@", headers.get("from", "")[:_LONGEST_HEADER])
+    with _parsing():
+        address = email.utils.parseaddr(sender)[1]
     return Post(
-        _QUOTED.sub("", text.partition("\n-- \n")[0]).strip(),
+        text,
         id=first_id("message-id"),
         author=address.lower() or None,
         section=first_id("list-id") or "",
         thread=first_id("references", "in-reply-to", "message-id"),
-        time=getattr(mail["date"], "datetime", None),
+        time=getattr(date, "datetime", None),
     )

@@ -10,7 +10,7 @@ from streams.errors import BadValue
 from streams.events import Delete, DeleteAuthor, Event, Post
 from streams.formats import values
 from streams.formats.lookup import Getter, Lookup, Record
-from streams.formats.presets import Preset, preset_for
+from streams.formats.presets import Preset, marked_wrappers, preset_for
 
 FIELDS = ("text", "id", "author", "section", "thread", "time")
 _SHAPES_REMEMBERED = 256
@@ -38,15 +38,19 @@ class Mapper:
         return self._plan(tuple(names), None).used
 
     def event(self, record: Record) -> Event | None:
-        plan = self._plan(tuple(record), None)
+        names = marks = tuple(record)
+        for wrapper in marked_wrappers():
+            if isinstance(inner := record.get(wrapper), dict):
+                marks += tuple(f"{wrapper}.{name}" for name in inner if isinstance(name, str))
+        plan = self._plan(names, None if marks is names else marks)
         if plan.preset.unwrap:
             record = _unwrapped(record, plan.preset.unwrap)
-            plan = self._plan(tuple(record), plan.names)
+            plan = self._plan(tuple(record), marks)
             self.cursor = plan.cursor(record) or self.cursor
         return plan.event(record)
 
-    def _new_plan(self, names: tuple[str, ...], outer_names: tuple[str, ...] | None) -> "_Plan":
-        return _Plan(self._preset or preset_for(outer_names or names), self._fields, names)
+    def _new_plan(self, names: tuple[str, ...], marks: tuple[str, ...] | None) -> "_Plan":
+        return _Plan(self._preset or preset_for(marks or names), self._fields, names)
 
 
 def _unwrapped(record: Record, wrappers: list[str]) -> Record:
@@ -65,7 +69,7 @@ class _Plan:
 
     def __init__(self, preset: Preset, fields: Mapping[str, str], names: tuple[str, ...]) -> None:
         self.preset, self.names = preset, names
-        lookup = Lookup(names, preset.html)
+        lookup = Lookup(names, preset.readers())
 
         def find(places: list[str]) -> Getter:
             return lookup.first_of(places) or _nothing
@@ -93,6 +97,8 @@ class _Plan:
         id, author = values.label("id", self._id(record)), values.label("author", self._author(record))
         if action == "delete-author":
             return DeleteAuthor(author) if author else None
+        if action == "withdraw":
+            return Delete(id) if id else None
         if action == "delete":
             if id is None:
                 raise BadValue("it is a delete, but has no id")

@@ -1,6 +1,5 @@
 """The values of a record, however they are spelled, as the fields of a post."""
 
-import html
 import re
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -15,14 +14,6 @@ _NAMED_MONTH = re.compile(
     r"(?:[A-Z][a-z]{2},? )?(?:\d\d? [A-Z][a-z]{2}|[A-Z][a-z]{2} \d\d?) [\d :+-]+(?:GMT|UTC)?"
 )
 _YEAR_FIRST = re.compile(r"^(\d{4})/(\d\d)/(\d\d)")
-_BLOCK_TAGS = {"p", "br", "div", "li", "tr", "pre", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"}
-# Not html.parser, which one post can crash ("<![x") or hold for minutes (many unclosed tags).
-_MARKUP = re.compile(
-    r"""<!--.*?(?:-->|\Z)
-    | <(?P<code>script|style)\b.*?(?:</(?P=code)\s*+>|\Z)
-    | <[/!?]?(?P<tag>[a-z\[][^\s<>/]*+) (?:=\s*+"[^"<]*+" | =\s*+'[^'<]*+' | [^<>])*+ >""",
-    re.DOTALL | re.IGNORECASE | re.VERBOSE,
-)
 
 
 def spelling(value: Any) -> str:
@@ -94,8 +85,3 @@ def time(value: Any) -> datetime | float | str | None:
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError, OSError):
         return spelled[:LONGEST_LABEL] or None
-
-
-def html_text(markup: str) -> str:
-    plain = _MARKUP.sub(lambda found: "\n" * ((found["tag"] or "").lower() in _BLOCK_TAGS), markup)
-    return "\n".join(filter(None, map(str.strip, html.unescape(plain).split("\n"))))

@@ -1,9 +1,12 @@
 import json
 
+import numpy as np
 import pytest
 
 from streaming.helpers import Recorder
-from streams import Delete, feed, read
+from streams import Delete, Post, feed, read
+from streams.errors import BadValue
+from streams.formats.choice import Reading
 
 URI = "at://did:a/app.bsky.feed.post/1"
 STATUS = {
@@ -85,3 +88,40 @@ def test_a_deleted_bluesky_account_is_forgotten():
     assert URI in model
     feed(read([jetstream(account={"active": False, "status": "deleted"}), post]), model)
     assert URI not in model
+
+
+def webhook(**changes):
+    public = {"post_type": 1, "hidden": False, "topic_archetype": "regular", "deleted_at": None}
+    return {"post": {"id": 5, "username": "ann", "topic_id": 2, "raw": "Tea?"} | public | changes}
+
+
+@pytest.mark.parametrize(
+    "change", [{"hidden": True}, {"post_type": 4}, {"topic_archetype": "private_message"}]
+)
+def test_a_discourse_post_that_is_not_public_is_kept_out_or_taken_back(change):
+    model = Recorder()
+    feed(read([webhook(), webhook(id=6, raw="Secret", **change)]), model)
+    assert (model.ids(), model.texts) == (["5"], ["Tea?"])
+    feed(read([webhook(**change)["post"]]), model)
+    assert model.ids() == []
+    assert list(read([webhook(**change)], fields={"id": ""})) == []
+
+
+def test_a_discourse_webhook_is_told_from_other_records_with_a_post():
+    records = [{"post": "plain"}, webhook(post_type=2), webhook(post_type=3), {"post": {"a": 1}, "text": "b"}]
+    assert list(read(records)) == [Post("plain"), Post("Tea?", "5", "ann", "", "2"), Post("b")]
+    assert next(read([webhook(raw="> Tea?\n\nYes.")], fields={"text": "post.raw"})).text == "Yes."
+
+
+@pytest.mark.parametrize("name", ["text", "id", "time", "deleted"])
+def test_a_huge_number_is_a_bad_value(name):
+    reading = Reading(None, None, "utf-8")
+    with pytest.raises(BadValue, match="digits"):
+        reading.mapper().event({"text": "a", name: 10**5000})
+    with pytest.raises(BadValue, match="digits"):
+        reading.format_for("a.jsonl").event(f'{{"{name}": {"1" * 5000}}}')
+
+
+def test_an_array_for_a_text_is_a_bad_value():
+    with pytest.raises(BadValue, match="a list or an object"):
+        Reading(None, None, "utf-8").mapper().event({"text": np.arange(2), "body": "a"})
