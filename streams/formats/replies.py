@@ -123,7 +123,7 @@ def _own(lines: list[Line]) -> str:
     for number, (at, line) in enumerate(zip(places, filled, strict=True)):
         if at <= skipped or line.role is Role.QUOTE:
             continue
-        if lines[at].text == _SIGNATURE:
+        if line.text == "--" and lines[at].text.startswith(_SIGNATURE):
             break
         ahead = filled[number : number + _HEADER_LINES]
         is_history = line.role is not Role.CODE and _begins_history(ahead)

@@ -66,6 +66,7 @@ CASES = [
         ("a < b", "1", "ann", "3", "2"),
     ),
     ("discourse", {"id": 1, "username": "ann", "raw": "x", "topic_id": 2, "deleted_at": "now"}, Delete("1")),
+    ("discourse", {"post": {"id": 1, "raw": "x", "topic_id": 2}}, ("x", "1", None, "", "2")),
     ("amazon", {"reviewerID": "A", "asin": "B", "reviewText": "fine"}, ("fine", None, "A", "", "B")),
     ("amazon", {"user_id": "A", "asin": "B", "parent_asin": "P", "text": "ok"}, ("ok", None, "A", "", "P")),
     ("amazon", {"reviewerID": "A", "asin": "B", "overall": 5}, None),

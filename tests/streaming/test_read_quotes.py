@@ -109,6 +109,7 @@ PLAIN = [
     ("Row.\n\n>From the pier?\n>Or not?", "Row."),
     ("Row.\n\n> Where?\n>From the pier?", "Row."),
     ("Kai wrote:\n > Oars?\nTwo.", "Two."),
+    ("Row.\n--\nRest.\n--   \nAda", "Row.\n--\nRest."),
     ("Row.\n\n>>From the pier?", "Row."),
     ("Kai wrote:\n>From the pier?\n\nYes.", "Yes."),
     (f"{INTRODUCTIONS[0]}\n>>> Oars?\nTwo.", "Two."),
