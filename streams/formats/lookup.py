@@ -1,22 +1,25 @@
 """Finding a value in records that have a given set of names. The names are matched once, not per record."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from operator import itemgetter
 from typing import Any, TypeAlias
 
 from streams.formats.presets import plain_name
-from streams.formats.values import html_text
+from streams.formats.values import is_missing, spelling
 
 Record: TypeAlias = dict[str, Any]
 Getter: TypeAlias = Callable[[Record], Any]
+_INDEX = re.compile(r"\d{1,18}")
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 
 class Lookup:
-    def __init__(self, names: Iterable[str], html: Iterable[str] = ()) -> None:
+    """Owns the names of one shape of record, and in `used` those of them that were asked for."""
+
+    def __init__(self, names: Iterable[str], readers: Mapping[str, Callable[[str], str]]) -> None:
         self._names = {plain_name(name): name for name in names} | {name: name for name in names}
-        self._html = set(html)
+        self._readers = readers  # of the markup under a name
         self.used: set[str] = set()
 
     def first_of(self, places: Iterable[str]) -> Getter | None:
@@ -28,10 +31,10 @@ class Lookup:
         def first(record: Record) -> Any:
             found = None
             for getter in getters:
-                if (value := getter(record)) == "":
-                    found = value
-                elif value is not None:
+                if not is_missing(value := getter(record)):
                     return value
+                if value is not None:
+                    found = value
             return found
 
         return first
@@ -41,8 +44,8 @@ class Lookup:
             parts = [part for path in paths if (part := self._path(path))]
             return _filled(_PLACEHOLDER.split(place)[::2], parts) if len(parts) == len(paths) else None
         getter = self._path(place)
-        if getter and place in self._html:
-            return lambda record: html_text(value) if isinstance(value := getter(record), str) else value
+        if getter and (read := self._readers.get(place.rpartition(".")[2])):
+            return lambda record: read(value) if isinstance(value := getter(record), str) else value
         return getter
 
     def _path(self, path: str) -> Getter | None:
@@ -64,7 +67,7 @@ def _descend(value: Any, steps: list[str]) -> Any:
     for step in steps:
         if isinstance(value, dict):
             value = value.get(step)
-        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+        elif isinstance(value, list) and _INDEX.fullmatch(step) and int(step) < len(value):
             value = value[int(step)]
         else:
             return None
@@ -74,8 +77,8 @@ def _descend(value: Any, steps: list[str]) -> Any:
 def _filled(literals: list[str], parts: list[Getter]) -> Getter:
     def fill(record: Record) -> str | None:
         values = [part(record) for part in parts]
-        if None in values or "" in values:
+        if any(map(is_missing, values)):
             return None
-        return "".join(f"{literal}{value}" for literal, value in zip(literals, [*values, ""], strict=True))
+        return "".join(text + spelling(value) for text, value in zip(literals, [*values, ""], strict=True))
 
     return fill

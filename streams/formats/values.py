@@ -1,6 +1,5 @@
 """The values of a record, however they are spelled, as the fields of a post."""
 
-import html
 import re
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -15,21 +14,25 @@ _NAMED_MONTH = re.compile(
     r"(?:[A-Z][a-z]{2},? )?(?:\d\d? [A-Z][a-z]{2}|[A-Z][a-z]{2} \d\d?) [\d :+-]+(?:GMT|UTC)?"
 )
 _YEAR_FIRST = re.compile(r"^(\d{4})/(\d\d)/(\d\d)")
-_BLOCK_TAGS = {"p", "br", "div", "li", "tr", "pre", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"}
-# Not html.parser, which one post can crash ("<![x") or hold for minutes (many unclosed tags).
-_MARKUP = re.compile(
-    r"""<!--.*?(?:-->|\Z)
-    | <(?P<code>script|style)\b.*?(?:</(?P=code)\s*+>|\Z)
-    | <[/!?]?(?P<tag>[a-z\[][^\s<>/]*+) (?:=\s*+"[^"<]*+" | =\s*+'[^'<]*+' | [^<>])*+ >""",
-    re.DOTALL | re.IGNORECASE | re.VERBOSE,
-)
+
+
+def spelling(value: Any) -> str:
+    try:
+        return str(value)
+    except (ValueError, RecursionError):
+        raise BadValue("it has a number with too many digits, or a value that is nested too deeply") from None
+
+
+def is_missing(value: Any) -> bool:
+    """An array cannot be asked whether it equals the empty string."""
+    return value is None or (isinstance(value, str) and not value)
 
 
 def text(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, int | float):
-        return str(value)
+        return spelling(value)
     raise BadValue("its text is a list or an object: name a string, as in --field text=a.b.c")
 
 
@@ -38,7 +41,7 @@ def label(name: str, value: Any) -> str | None:
         return None
     if isinstance(value, dict | list | bool):
         raise BadValue(f"its {name} is not a string or a number: name one, as in --field {name}=a.b.c")
-    spelled = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    spelled = spelling(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
     if spelled.endswith(".0") and spelled[:-2].isdecimal() and name != "section":
         spelled = spelled[:-2]  # as pandas writes a column of integers that has gaps
     if len(spelled) > LONGEST_LABEL:
@@ -64,7 +67,7 @@ def time(value: Any) -> datetime | float | str | None:
     """A time that can be read in one way only, in UTC unless it names a zone. 01/02/24 is not guessed."""
     if value is None:
         return None
-    spelled = str(value).strip()
+    spelled = spelling(value).strip()
     try:
         if spelled.replace(".", "", 1).isdigit() and len(spelled) != len("YYYYMMDD"):
             seconds = float(spelled)
@@ -82,8 +85,3 @@ def time(value: Any) -> datetime | float | str | None:
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError, OSError):
         return spelled[:LONGEST_LABEL] or None
-
-
-def html_text(markup: str) -> str:
-    plain = _MARKUP.sub(lambda found: "\n" * ((found["tag"] or "").lower() in _BLOCK_TAGS), markup)
-    return "\n".join(filter(None, map(str.strip, html.unescape(plain).split("\n"))))
