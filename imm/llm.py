@@ -51,6 +51,9 @@ class Interpolation(LogitsProcessor):  # type: ignore[misc]
     """Mixes the model, as it is at each step, into an LLM: p = (1 - weight) * LLM + weight * model.
 
     The model's END counts for `eos_token_id`, if that is given. Tokens that are already ruled out stay so.
+
+    >>> lm = InfiniteMarkovModel(tokenizer)  # doctest: +SKIP
+    >>> llm.generate(**prompt, logits_processor=[Interpolation(lm, weight=0.2)])  # doctest: +SKIP
     """
 
     def __init__(
@@ -81,9 +84,13 @@ class Interpolation(LogitsProcessor):  # type: ignore[misc]
 class Drafter:
     """Speculative decoding: the model guesses several tokens, and the LLM checks them in one forward pass.
 
-        llm.generate(input_ids, do_sample=False, custom_generate=Drafter(lm).decode)
-
     A draft ends after `max_tokens`, or when the chance that all of it is right falls below `min_probability`.
+
+    >>> lm = InfiniteMarkovModel(100)
+    >>> lm.learn_many([[5, 6, 7, 8]] * 20)
+    >>> Drafter(lm)([5, 6]).tolist()
+    [7, 8]
+    >>> llm.generate(input_ids, do_sample=False, custom_generate=Drafter(lm).decode)  # doctest: +SKIP
     """
 
     def __init__(self, lm: InfiniteMarkovModel, max_tokens: int = 32, min_probability: float = 0.01) -> None:

@@ -1,14 +1,16 @@
 """The picture of `imm eval --plot`: the learning curve, and the histogram of Markov orders."""
 
 import io
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from imm.curves import Curve, trace
 from imm.model import InfiniteMarkovModel
 from streams.errors import BadValue
+from streams.kernels.arrays import Array
 from streams.runtime.extras import extra
 from streams.storage.modelfile import replace_file
 
@@ -20,6 +22,42 @@ with extra("report"):
 _FORMATS = ("png", "svg", "pdf")
 _COLOURS = {"as saved": "#8a93a3", "learning as it reads": "#2f5fc4"}
 _FEWEST_ORDERS, _MOST_ORDERS, _TAIL = 4, 16, 0.005
+_STRETCHES = 60
+
+
+class Curve(NamedTuple):
+    tokens: Array  # of each stretch
+    losses: Array  # of each stretch: minus its log-probability
+    orders: Array  # orders[n - 1] is the expected share of the tokens at Markov order n
+
+    @property
+    def perplexity(self) -> float:
+        return math.exp(self.losses.sum() / self.tokens.sum())
+
+
+def trace(lm: InfiniteMarkovModel, messages: Sequence[str], learn: bool) -> Curve:
+    """Score a text stretch by stretch. With `learn`, a stretch's orders are those before it is learned."""
+    if not messages:
+        raise BadValue("messages is empty, so it has no perplexity")
+    tokens, losses, orders = [], [], [0.0]
+    for stretch in _stretches(messages):
+        count = 0
+        for message in stretch:
+            for explanation in lm.explain(message):
+                count += 1
+                orders += [0.0] * (len(explanation.orders) - len(orders))
+                for depth, share in enumerate(explanation.orders):
+                    orders[depth] += share
+        tokens.append(count)
+        losses.append(count * math.log(lm.perplexity(stretch, learn)))
+    return Curve(np.array(tokens), np.array(losses), np.array(orders) / sum(tokens))
+
+
+def _stretches(messages: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Runs of whole messages, with about as many characters each."""
+    ends = np.cumsum([len(message) + 1 for message in messages])
+    cuts = np.unique(np.searchsorted(ends, np.linspace(0, ends[-1], _STRETCHES + 1)[1:]) + 1).tolist()
+    return (messages[start:end] for start, end in zip([0, *cuts], cuts, strict=False))
 
 
 def plot_evaluation(lm: InfiniteMarkovModel, messages: Iterable[str], path: Path) -> tuple[Curve, Curve]:

@@ -1,14 +1,14 @@
-"""A model's checked arguments, and the hyperparameter tables that follow from them."""
+"""A model's checked arguments, and the empty state that follows from them."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from imm.kernels.experts.layout import SKIP_TREES, new_mixer
 from imm.kernels.state import State
-from imm.kernels.tree.hyperparameters import BANDS, DEPTHS, DISCOUNTS, LEVEL, PRIOR, STRENGTHS
+from imm.kernels.tree.hyperparameters import BANDS, BUCKET, DEPTHS, DISCOUNTS, PRIOR, STRENGTHS
 from imm.kernels.tree.layout import BLOCK, LONGEST_ORDER, NO_SKIP, Tree, new_tree
 from imm.kernels.tree.new_words import new_spelling
 from streams import checks
@@ -18,6 +18,7 @@ from streams.kernels.batch import FIRST_WORD
 from streams.kernels.lexicon import new_lexicon
 from streams.kernels.random import random_state
 from streams.runtime.threads import MOST_WORKERS
+from streams.storage.modelfile import Contents, require
 from streams.text.tokenizers import Tokenizer
 
 # Mean stop probabilities by depth. In one pass a context is stored only if its first token goes that deep,
@@ -37,15 +38,23 @@ _FIRST_DISCOUNT, _FIRST_STRENGTH = 0.7, 1.0
 
 @dataclass
 class Settings:
-    adaptive: bool
-    max_order: int | None
-    fixed_order: bool
-    stop_prior: Any
-    discount: Any
-    strength: Any
-    window: int | None
-    workers: int
-    seed: int
+    """The arguments of `InfiniteMarkovModel` but for `tokens`, checked. Only `workers` may change later."""
+
+    adaptive: bool = True
+    max_order: int | None = None
+    fixed_order: bool = False
+    stop_prior: Any = None
+    discount: Any = None
+    strength: Any = None
+    window: int | None = None
+    workers: int = 1
+    seed: int = 0
+
+    @classmethod
+    def restore(cls, contents: Contents) -> Self:
+        saved = contents.fact("settings", dict)
+        require(saved.keys() == vars(cls()).keys(), "the list of settings")
+        return cls(**saved)
 
     def __post_init__(self) -> None:
         checks.flag("adaptive", self.adaptive)
@@ -66,30 +75,30 @@ class Settings:
     def new_state(self, tokenizer: Tokenizer) -> State:
         words, size = zeros(0, np.int32), tokenizer.size or 0
         shapes = [(self._main_priors(tokenizer), (self.max_order or LONGEST_ORDER) - 1, NO_SKIP)]
-        shapes += ((prior_table(_NEVER_STOP), *shape) for shape in SKIP_TREES if self.adaptive)
+        shapes += ((_stop_priors(_NEVER_STOP), *shape) for shape in SKIP_TREES if self.adaptive)
         trees = tuple(self._new_tree(which, words, *shape) for which, shape in enumerate(shapes))
         mixer = new_mixer(0, FIRST_WORD + size) if self.adaptive else None
         scratch = zeros(BLOCK, np.int32), zeros(BLOCK, np.float64)
         return State(trees, mixer, new_lexicon(), new_spelling(), size, *scratch)
 
     def _new_tree(self, which: int, words: Array, priors: Array, max_depth: int, skips_at: int) -> Tree:
-        levels, random = level_table(self.discount, self.strength), random_state(self.seed ^ which << 62)
-        return new_tree(words, priors, levels, max_depth, random, skips_at)
+        buckets, random = _new_buckets(self.discount, self.strength), random_state(self.seed ^ which << 62)
+        return new_tree(words, priors, buckets, max_depth, random, skips_at)
 
     def _main_priors(self, tokenizer: Tokenizer) -> Array:
         if self.fixed_order:
-            return prior_table(_NEVER_STOP)
+            return _stop_priors(_NEVER_STOP)
         if isinstance(self.stop_prior, tuple):
-            return prior_table(np.reshape(self.stop_prior, (-1, 2)))
-        means = _DEFAULT_MEANS[alphabet_of(tokenizer)]
+            return _stop_priors(np.reshape(self.stop_prior, (-1, 2)))
+        means = _DEFAULT_MEANS[_alphabet_of(tokenizer)]
         if self.stop_prior == "compact":
             means = (*means[:-3], *_COMPACT_MEANS)
-        elif self.adaptive and alphabet_of(tokenizer) == "words":
+        elif self.adaptive and _alphabet_of(tokenizer) == "words":
             means = _ADAPTIVE_WORD_MEANS
-        return prior_table([(mean * _PRIOR_WEIGHT, (1 - mean) * _PRIOR_WEIGHT) for mean in means])
+        return _stop_priors([(mean * _PRIOR_WEIGHT, (1 - mean) * _PRIOR_WEIGHT) for mean in means])
 
 
-def alphabet_of(tokenizer: Tokenizer) -> str:
+def _alphabet_of(tokenizer: Tokenizer) -> str:
     size = tokenizer.size or (256 if tokenizer.name == "chars" else math.inf)
     return "bases" if size <= 8 else "letters" if size <= 512 else "words"
 
@@ -98,22 +107,22 @@ def _to_all_depths(values: Any) -> Array:
     return np.array([values[min(depth, len(values) - 1)] for depth in range(DEPTHS)])
 
 
-def prior_table(pairs: Any) -> Array:
+def _stop_priors(pairs: Any) -> Array:
     priors = zeros(DEPTHS, PRIOR)
     priors["alpha"], priors["beta"] = _to_all_depths(pairs).T
     return priors
 
 
-def level_table(discount: Any = None, strength: Any = None) -> Array:
+def _new_buckets(discount: Any, strength: Any) -> Array:
     """Discounts and strengths that are fixed by depth, or else start from a guess and are learned."""
-    levels = zeros(DEPTHS * BANDS, LEVEL)
+    buckets = zeros(DEPTHS * BANDS, BUCKET)
     for name, fixed, guess in (
         ("discount", discount, _FIRST_DISCOUNT),
         ("strength", strength, _FIRST_STRENGTH),
     ):
-        levels[name] = guess if fixed is None else np.repeat(_to_all_depths(np.atleast_1d(fixed)), BANDS)
-        levels[f"{name}_squares"] = 1.0 if fixed is None else math.inf
-    return levels
+        buckets[name] = guess if fixed is None else np.repeat(_to_all_depths(np.atleast_1d(fixed)), BANDS)
+        buckets[f"{name}_squares"] = 1.0 if fixed is None else math.inf
+    return buckets
 
 
 def _is_list(value: Any) -> bool:
@@ -132,10 +141,10 @@ def _stop_prior(value: Any) -> Any:
     if value is None or (isinstance(value, str) and value == "compact"):
         return value
     by_depth = _is_list(value) and 1 <= len(value) <= DEPTHS and all(map(_is_list, value))
-    if not _is_list(value) or any(len(pair) != 2 for pair in (value if by_depth else [value])):
+    pairs = value if by_depth else [value]
+    if not _is_list(value) or any(len(pair) != 2 for pair in pairs):
         raise BadValue(
             f"stop_prior must be (alpha, beta), up to {DEPTHS} pairs by depth, or 'compact', not {value!r}"
         )
-    if by_depth:
-        return tuple(map(_stop_prior, value))
-    return tuple(checks.number("stop_prior", number, 1e-9, 1e9) for number in value)
+    checked = tuple(tuple(checks.number("stop_prior", each, 1e-9, 1e9) for each in pair) for pair in pairs)
+    return checked if by_depth else checked[0]

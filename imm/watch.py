@@ -48,6 +48,12 @@ class Watcher:
     """Alerts on a line whose surprise is `margin` nats above that of nine in ten recent lines.
 
     It raises no alert in the first `warmup` lines, and remembers the latest `window` tokens.
+
+    >>> watcher = Watcher(warmup=100)
+    >>> any(watcher.see(f"request {number} served").alert for number in range(300))
+    False
+    >>> watcher.see("disk on fire").alert
+    True
     """
 
     def __init__(self, warmup: int = 200, window: int = 1_000_000, margin: float = 4.0) -> None:

@@ -5,9 +5,8 @@ import numpy as np
 from imm.cluster.root import export_root
 from imm.cluster.rounds import read_back
 from imm.cluster.shard import Subtrees
-from imm.kernels.state import State
-from imm.kernels.tree.layout import LEAD, NODE, ROOT, START, Tree
-from imm.storage.tree import nodes_in_order
+from imm.kernels.tree.layout import LEAD, NODE, ROOT, START, Tree, nodes_in_order
+from imm.memory import Memory
 from streams.base.ledger import Entry, Ledger
 from streams.cluster import ShardGroup
 from streams.kernels.arrays import LONGEST_ARRAY, Array, zeros
@@ -16,17 +15,17 @@ from streams.runtime.spans import ranges
 from streams.text.vocabulary import export_lexicon
 
 
-def merged(group: ShardGroup, state: State, ledger: Ledger) -> tuple[dict[str, Array], list[int]]:
+def merged(group: ShardGroup, memory: Memory, ledger: Ledger) -> tuple[dict[str, Array], list[int]]:
     """The arrays, and each message's place in their history."""
     if ledger.tokens + LEAD * len(ledger.entries) > LONGEST_ARRAY:
         raise OverflowError(f"one model file holds at most {LONGEST_ARRAY:,} tokens and markers")
     history, depths, places = _history(group, list(ledger.entries.values()))
-    arrays = {name.replace("root", "tree0"): array for name, array in export_root(state.trees[0]).items()}
+    arrays = {name.replace("root", "tree0"): array for name, array in export_root(memory.tree).items()}
     parts = [Subtrees(*(arrays[f"tree0.{name}"] for name in Subtrees._fields))]
     parts += (group.ask("subtrees", {number: ()})[0] for number in range(group.count))
-    tree = _in_order(_joined(parts), state.trees[0])
+    tree = _in_order(_joined(parts), memory.tree)
     arrays |= {f"tree0.{name}": array for name, array in tree._asdict().items()}
-    arrays |= {"history": history, "tree0.depths": depths, **export_lexicon(state.lexicon, "vocabulary")}
+    arrays |= {"history": history, "tree0.depths": depths, **export_lexicon(memory.lexicon, "vocabulary")}
     return arrays, places.tolist()
 
 

@@ -3,30 +3,29 @@
 import os
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict
-from functools import cached_property
-from typing import Any, Unpack
+from typing import Any, NoReturn
 
 import numpy as np
 
 from imm.cluster import root
 from imm.cluster.merging import merged
-from imm.cluster.reader import ShardedReader
+from imm.cluster.predictor import ShardedPredictor
 from imm.cluster.rounds import Rounds, read_back
 from imm.cluster.shard import LanguageShard, Size
 from imm.kernels.tree.layout import LEAD
 from imm.kernels.tree.new_words import count_spellings
 from imm.learning.batches import Label, batches, label_of
-from imm.learning.memory import Memory, word_limit
+from imm.memory import Memory
 from imm.model import InfiniteMarkovModel
-from imm.queries.generation import Generation, Limits
-from imm.results import Prediction, Stats
+from imm.queries.front import LanguageModel
+from imm.queries.options import check_keywords
+from imm.results import Stats
 from imm.settings import Settings
-from streams import checks
+from imm.storage.state import checked_places
 from streams.base.ledger import Entry
-from streams.base.perplexity import perplexity
 from streams.cluster import ShardedModel
 from streams.errors import BadValue
-from streams.kernels.arrays import bytes_held
+from streams.events import Post
 from streams.kernels.batch import END_WORD, Batch
 from streams.kernels.lexicon import word_count
 from streams.storage.modelfile import Contents, require, within
@@ -36,13 +35,20 @@ from streams.text.vocabulary import export_lexicon, live_words, restore_lexicon,
 _BATCH_A_SHARD = 1 << 18  # bytes or ids; the lock is free between batches
 
 
-class ShardedLanguageModel(ShardedModel):
+class ShardedLanguageModel(LanguageModel, ShardedModel):
     """A plain `InfiniteMarkovModel` whose tree is spread over Ray actors, by the last word of the context.
 
     Args:
         folder: for its checkpoints. Every node must see it under the same path.
         shards: by default one for each node. It cannot change later.
         tokens, settings: as for `InfiniteMarkovModel`, but neither `adaptive` nor with a `window`.
+
+    The driver, which is this object, owns the vocabulary, the ledger and a replica of the root. Queries take
+    no `author`, `section`, `thread` or `max_copy`, and each generated token waits for one shard.
+
+    >>> with ShardedLanguageModel("shards", shards=2) as lm:  # doctest: +SKIP
+    ...     lm.learn_many(["the kettle is on", "the tea is hot"])
+    ...     lm.merge("whole.imm")
     """
 
     kind = "ShardedLanguageModel"
@@ -56,7 +62,8 @@ class ShardedLanguageModel(ShardedModel):
         **settings: Any,
     ) -> None:
         super().__init__(make_tokenizer(tokens))
-        self._settings = _shardable(InfiniteMarkovModel(tokens, **{"adaptive": False, **settings})._settings)
+        check_keywords("ShardedLanguageModel", settings, Settings.__annotations__)
+        self._settings = _shardable(Settings(**{"adaptive": False, **settings}))
         self._rounds = Rounds(Memory(self._settings.new_state(self._tokenizer)))
         alphabet = self._tokenizer.size or ("chars" if self._tokenizer.name == "chars" else "whitespace")
         self._start(folder, shards, self._settings, alphabet)
@@ -74,46 +81,6 @@ class ShardedLanguageModel(ShardedModel):
         for packed, labels in list(stream) if isinstance(messages, Collection) else stream:
             self._learn(packed, labels)
 
-    def log_prob(self, message: Message) -> float:
-        """The natural logarithm of the message's probability, its end and new words' spellings included."""
-        batch = self._tokenizer.batch([self._tokenizer.pack(message)])
-        with self._lock:
-            return float(self._reader.scores(batch).sum())
-
-    def perplexity(self, messages: Iterable[Message], learn: bool = False) -> float:
-        """Perplexity per token, ends counted."""
-        if checks.flag("learn", learn):
-            raise BadValue("shards learn in rounds, so they cannot learn each token after scoring it")
-        total, count = 0.0, 0
-        for packed, _ in self._batches(messages):
-            batch = self._tokenizer.batch(packed)
-            with self._lock:
-                scores = self._reader.scores(batch)
-            total, count = total + scores.sum(), count + len(scores)
-        return perplexity(total, count)
-
-    def predict(self, context: Message = "", k: int = 10) -> list[Prediction]:
-        """The `k` likeliest tokens after the beginning of a message. END may be among them."""
-        packed, k = self._tokenizer.pack(context, "context"), checks.integer("k", k)
-        with self._lock:
-            return self._reader.predict(*self._reader.words(packed), k)
-
-    def generate(
-        self,
-        prompt: Message = "",
-        max_tokens: int = 100,
-        temperature: float = 1.0,
-        top_k: int | None = None,
-        top_p: float | None = None,
-        seed: int | None = None,
-        **limits: Unpack[Limits],
-    ) -> Any:
-        """As `InfiniteMarkovModel.generate`, without `max_copy`. Each token waits for one shard."""
-        if limits.get("max_copy") is not None:
-            raise BadValue("max_copy needs the whole history, which no shard has")
-        generation = Generation(self._reader, prompt, max_tokens, temperature, top_k, top_p, seed, **limits)
-        return generation.whole(self._lock)
-
     def shard_sizes(self) -> list[Size]:
         with self._lock:
             return self.group.ask("size", self.group.to_all())
@@ -122,18 +89,23 @@ class ShardedLanguageModel(ShardedModel):
         """`bytes` is of the driver and all shards together."""
         with self._lock:
             sizes, memory, ledger = self.shard_sizes(), self._rounds.memory, self._ledger
-            own_bytes = bytes_held((memory.state, memory.blend)) + ledger.bytes_held()
             return Stats(
                 messages=len(ledger.entries),
                 tokens=ledger.tokens,
                 nodes=1 + sum(size.nodes for size in sizes),
-                bytes=own_bytes + sum(size.bytes for size in sizes),
-                words=memory.state.closed_size or word_count(memory.state.lexicon),
+                bytes=memory.bytes_held() + ledger.bytes_held() + sum(size.bytes for size in sizes),
+                words=memory.closed_size or word_count(memory.lexicon),
             )
 
-    @cached_property
-    def _reader(self) -> ShardedReader:
-        return ShardedReader(self._rounds.memory, self._tokenizer, self.group)
+    @property
+    def _predictor(self) -> ShardedPredictor:  # type: ignore[override]
+        return ShardedPredictor(self._rounds.memory, self._tokenizer, self.group)
+
+    def _guided(self, origin: Post) -> NoReturn:
+        raise BadValue("author, section and thread need the whole history, which no shard has")
+
+    def _score_and_learn(self, messages: Iterable[Message]) -> NoReturn:
+        raise BadValue("shards learn in rounds, so they cannot learn each token after scoring it")
 
     def _batches(self, messages: Iterable[Message]) -> Iterator[tuple[list[Packed], list[Label]]]:
         return batches(self._tokenizer, messages, min(self.group.count, 64) * _BATCH_A_SHARD)
@@ -170,7 +142,7 @@ class ShardedLanguageModel(ShardedModel):
         if not alike:
             return []
         held, _ = read_back(self.group, [entries[id] for id in alike])
-        words = words_of(self._rounds.memory.state.lexicon, batch)
+        words = words_of(self._rounds.memory.lexicon, batch)
         messages = np.split(held, np.cumsum([entries[id].size for id in alike[:-1]], dtype=np.int64))
         return [
             id
@@ -183,45 +155,41 @@ class ShardedLanguageModel(ShardedModel):
             self._rounds.forget(self.group, [self._ledger.pop(id) for id in ids])
 
     def _merged(self) -> InfiniteMarkovModel:
-        arrays, places = merged(self.group, self._rounds.memory.state, self._ledger)
+        arrays, places = merged(self.group, self._rounds.memory, self._ledger)
         facts = {"settings": asdict(self._settings), "ledger": self._ledger.export() | {"place": places}}
         return InfiniteMarkovModel._from_contents(Contents({**facts, "notes": {}}, arrays), self._tokenizer)
 
     def _export(self) -> Contents:
-        rounds, state = self._rounds, self._rounds.memory.state
+        rounds, memory = self._rounds, self._rounds.memory
         facts = {"settings": asdict(self._settings), "counts": [rounds.top, rounds.stops, rounds.passes]}
-        return Contents(facts, root.export_root(state.trees[0]) | export_lexicon(state.lexicon, "vocabulary"))
+        return Contents(facts, root.export_root(memory.tree) | export_lexicon(memory.lexicon, "vocabulary"))
 
     def _restore(self, contents: Contents) -> None:
-        self._settings = _shardable(Settings(**contents.facts["settings"]))
-        state = self._settings.new_state(self._tokenizer)._replace(
-            lexicon=restore_lexicon(contents, "vocabulary")
+        self._settings, lexicon = (
+            _shardable(Settings.restore(contents)),
+            restore_lexicon(contents, "vocabulary"),
         )
-        count_spellings(state.spelling, state.lexicon, live_words(state.lexicon))
-        tree = root.restore_lone_root(contents, state.trees[0], word_limit(state), not state.closed_size)
+        memory = Memory(self._settings.new_state(self._tokenizer)._replace(lexicon=lexicon))
+        count_spellings(memory.state.spelling, lexicon, live_words(lexicon))
+        root.restore_lone_root(contents, memory)
         served = contents.arrays["root.dishes"][:, 0]
         known = np.sort(served[served != END_WORD])
-        require(state.closed_size or np.array_equal(known, live_words(state.lexicon)), "the vocabulary")
-        top, stops, passes = (
-            checks.integer("a count", count, 0, 2**62) for count in contents.facts["counts"]
-        )
-        self._rounds = Rounds(Memory(state._replace(trees=(tree,))), top, stops, passes)
-        places, sizes = (
-            np.array([entry[:2] for entry in self._ledger.entries.values()], np.int64).reshape(-1, 2).T
-        )
-        edges = np.column_stack([places - LEAD, places + sizes]).ravel()
-        in_order = within(edges, LEAD, top) and (np.diff(edges) >= 0).all() and within(sizes, 1, 2**29)
-        require(in_order and stops + passes == self._ledger.tokens, "a message's place")
+        require(memory.closed_size or np.array_equal(known, live_words(lexicon)), "the vocabulary")
+        top, stops, passes = counts = contents.fact("counts", (int, int, int))
+        require(all(0 <= count <= 2**62 for count in counts), "a count")
+        self._rounds = Rounds(memory, top, stops, passes)
+        _, sizes = checked_places(self._ledger, LEAD, top)
+        require(within(sizes, 1, 2**29) and stops + passes == self._ledger.tokens, "a message's size")
 
     def _check_shards(self) -> None:
-        state = self._rounds.memory.state
-        words, customers, _ = root.export_root(state.trees[0])["root.dishes"].T
-        unaccounted = np.zeros(word_limit(state), np.int64)
+        memory = self._rounds.memory
+        words, customers, _ = root.export_root(memory.tree)["root.dishes"].T
+        unaccounted = np.zeros(memory.word_limit(), np.int64)
         unaccounted[words] = customers
-        common = self.group.count, state.closed_size, self._rounds.top, root.root_checksum(state.trees[0])
-        for number, (numbers, sent) in enumerate(self.group.ask("books", self.group.to_all())):
-            require(numbers == (number, *common), f"shard {number}")
+        common = self.group.count, memory.closed_size, self._rounds.top, root.root_checksum(memory.tree)
+        for number, (numbers, sent) in enumerate(self.group.ask("audit", self.group.to_all())):
             own = np.flatnonzero(sent)
+            require(numbers == (number, *common) and (own < len(unaccounted)).all(), f"shard {number}")
             unaccounted[own] -= sent[own]
         tokens = sum(size.tokens for size in self.shard_sizes())
         require(not unaccounted.any() and tokens == self._ledger.tokens, "the seating")

@@ -8,10 +8,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from imm.cluster import root
-from imm.kernels.learn.tasks import PLACE, SIZE, WIPE
+from imm.kernels.learn.tasks import WIPE, Task, write_messages
 from imm.kernels.tree.layout import LEAD, ROOT
-from imm.learning.memory import Memory, write_tasks
-from imm.parallel import round as shards
+from imm.memory import Memory
+from imm.parallel.round import (
+    Report,
+    mean_buckets,
+    new_words,
+    round_length,
+)
 from streams.base.ledger import Entry
 from streams.cluster import ShardGroup
 from streams.kernels.arrays import LONGEST_ARRAY, Array
@@ -23,68 +28,67 @@ MOST_VISITS = 1 << 30
 
 
 class Rounds:
+    """Owns the driver's memory: the vocabulary, the spellings and a root. Its history is only scratch.
+
+    After each call, the driver's root and every shard's replica are the same.
+    """
+
     def __init__(self, memory: Memory, top: int = LEAD, stops: int = 0, passes: int = 0) -> None:
-        """`memory` holds the vocabulary, the spellings and a root. Its history is scratch."""
         self.memory, self.top = memory, top
         self.stops, self.passes = stops, passes  # the root's, which its 32-bit counters may not hold
 
     def check_room(self, tokens: int) -> None:
-        """The counts that grow with the whole model, and not with one shard."""
-        state = self.memory.state
+        """Raise if so many more tokens could overflow a count that grows with the whole model."""
         if self.stops + self.passes + tokens > LONGEST_ARRAY:
-            uses = state.lexicon.words.cells["uses"].max()
-            if int(max(state.trees[0].nodes.cells[ROOT].customers, uses)) + tokens > LONGEST_ARRAY:
+            uses = self.memory.lexicon.words.cells["uses"].max()
+            if int(max(self.memory.tree.nodes.cells[ROOT].customers, uses)) + tokens > LONGEST_ARRAY:
                 raise OverflowError("the model has reached its size limit")
 
     def learn(self, group: ShardGroup, batch: Batch, numbers: list[int]) -> Iterator[tuple[int, int, int]]:
         """Learn the batch's messages with these numbers. Return each one's number, place and size."""
-        tasks = write_tasks(batch.bounds[numbers], batch.bounds[1:][numbers], 0)
-        span = int(tasks[-1, PLACE] + tasks[-1, SIZE])
-        self.memory.lengthen_history(span)
+        tasks = write_messages(batch.bounds[numbers], batch.bounds[1:][numbers], 0)
+        span = int(tasks[-1].place + tasks[-1].length)
+        self.memory.grow_history(span)
         self.memory.run(tasks, batch)
-        scratch = self.memory.state.trees[0].words[:span]
-        words, scratch[:] = scratch.copy(), 0
+        words = self.memory.history[:span].copy()
+        self.memory.write_history(0, np.zeros_like(words))
         self._seat(group, words)
-        places, self.top = self.top + tasks[:, PLACE], self.top + len(words)
-        return zip(numbers, places.tolist(), tasks[:, SIZE].tolist(), strict=True)
+        places, self.top = self.top + tasks["place"], self.top + len(words)
+        return zip(numbers, places.tolist(), tasks["length"].tolist(), strict=True)
 
     def forget(self, group: ShardGroup, entries: Sequence[Entry]) -> None:
         for places, sizes in _portions(entries):
             reports, words = zip(*group.change("unseat", group.to_all(places, sizes)), strict=True)
             group.change("settle", group.to_all(self._settled(reports)))
             gone = np.concatenate(words)
-            self.memory.lengthen_history(len(gone))
-            self.memory.state.trees[0].words[: len(gone)] = gone
-            self.memory.run([(WIPE, 0, len(gone), 0, 0, 0)])
+            self.memory.write_history(0, gone)
+            self.memory.run([Task(WIPE, 0, len(gone))])
 
     def _seat(self, group: ShardGroup, words: Array) -> None:
         tokens, start, report = np.flatnonzero(words > 0), 0, None
         while len(tokens):
-            tree, seated = self.memory.state.trees[0], self.stops + self.passes
-            length = max(shards.round_length(tree), min(seated // 32, group.count * _ROUND_A_SHARD))
+            tree, seated = self.memory.tree, self.stops + self.passes
+            length = max(round_length(tree), min(seated // 32, group.count * _ROUND_A_SHARD))
             taken, tokens = tokens[:length], tokens[length:]
-            new, stop = taken[shards.newcomers(tree, words[taken])], taken[-1] + 1
+            new, stop = taken[new_words(tree, words[taken])], taken[-1] + 1
             arguments = group.to_all(report, words[start:stop], (new - start).astype(np.int32))
             root.introduce(self.memory, words[new])
             report, start = self._settled(group.change("seat", arguments)), stop
         group.change("settle", group.to_all(report))
 
-    def _settled(self, reports: Sequence[shards.Report]) -> shards.Report:
-        """All shards' reports as one, which the driver's root has taken in, and theirs are still to."""
+    def _settled(self, reports: Sequence[Report]) -> Report:
+        """Merge the shards' reports, and apply the result to the driver's root. The shards need it next."""
         self.stops += sum(report.root_stops for report in reports)
         self.passes += sum(report.root_passes for report in reports)
         # Only the ratio of such large counts matters.
-        scale, node = (
-            1 + (self.stops + self.passes) // MOST_VISITS,
-            self.memory.state.trees[0].nodes.cells[ROOT],
-        )
-        whole = shards.Report(
-            np.concatenate([report.errands for report in reports]),
+        scale, node = 1 + (self.stops + self.passes) // MOST_VISITS, self.memory.tree.nodes.cells[ROOT]
+        whole = Report(
+            np.concatenate([report.deferred for report in reports]),
             self.stops // scale - int(node.stops),
             self.passes // scale - int(node.passes),
-            shards.mean_levels(reports),
+            mean_buckets(reports),
         )
-        root.settle(self.memory, whole)
+        root.catch_up(self.memory, whole)
         return whole
 
 
@@ -100,9 +104,9 @@ def read_back(group: ShardGroup, entries: Sequence[Entry]) -> tuple[Array, Array
 
 
 def _portions(entries: Sequence[Entry]) -> Iterator[tuple[Array, Array]]:
-    """Places and sizes."""
+    """The entries' places and sizes, in portions that bound a reply's length."""
     if entries:
-        table = np.array([entry[:2] for entry in entries], np.int64)
-        cuts = np.flatnonzero(np.diff(np.cumsum(table[:, 1]) // _TOKENS_AT_ONCE)) + 1
-        for portion in np.split(table, cuts):
+        spans = np.array([entry[:2] for entry in entries], np.int64)
+        cuts = np.flatnonzero(np.diff(np.cumsum(spans[:, 1]) // _TOKENS_AT_ONCE)) + 1
+        for portion in np.split(spans, cuts):
             yield portion[:, 0].copy(), portion[:, 1].copy()

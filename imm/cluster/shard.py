@@ -4,23 +4,29 @@ It knows words by their numbers only. Its methods are called by the driver, thro
 """
 
 from dataclasses import asdict
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from imm.cluster import root
-from imm.cluster.snippets import OPENING, Snippets, check_snippets
-from imm.kernels.learn.block import SEAT, UNSEAT
-from imm.kernels.query.distribution import Blend, new_blend
+from imm.cluster.thin_history import OPENING, ThinHistory, check_thin_history
+from imm.kernels.learn.tasks import SEAT, UNSEAT
+from imm.kernels.query.distribution import Blend
 from imm.kernels.query.sample import continue_words
 from imm.kernels.query.score import probabilities_at
 from imm.kernels.query.top_k import predict
-from imm.kernels.tree.layout import Tree
-from imm.learning.memory import Memory
-from imm.parallel import round as shards
+from imm.kernels.tree.layout import MAIN, Tree
+from imm.memory import Memory
+from imm.parallel.round import (
+    Report,
+    copy_of_buckets,
+    frozen,
+    shards_of,
+    thaw,
+)
 from imm.settings import Settings
 from imm.storage.tree import export_tree, restore_tree
-from streams.kernels.arrays import Array, bytes_held, with_length, zeros
+from streams.kernels.arrays import Array, with_length, zeros
 from streams.kernels.batch import FIRST_WORD
 from streams.kernels.lexicon import MOST_WORDS
 from streams.kernels.random import random_state, spawned
@@ -45,6 +51,8 @@ class Subtrees(NamedTuple):
 
 
 class LanguageShard:
+    """Owns one shard's tree and history. The same calls give the same state, so a log can replay them."""
+
     kind: ClassVar[str] = "LanguageShard"
 
     def __init__(self, number: int, count: int, settings: Settings, alphabet: str | int) -> None:
@@ -52,36 +60,36 @@ class LanguageShard:
         self._number, self._count, self._settings, self._alphabet = number, count, settings, alphabet
         tokenizer = make_tokenizer(alphabet)
         self._memory = Memory(settings.new_state(tokenizer))
-        self._snippets = Snippets(self._memory)
-        self._snippets.append(OPENING)
-        self._random = spawned(random_state(settings.seed), count)[number]  # the tree's is the root's
+        self._history = ThinHistory(self._memory)
+        self._history.append(OPENING)
+        self._random = spawned(random_state(settings.seed), count)[number]  # the tree's is for the root
         self._sent = zeros(FIRST_WORD + (tokenizer.size or 0), np.int32)  # its customers at the root, by word
         self._tokens = 0
 
     # Changes
 
-    def seat(self, earlier: shards.Report | None, words: Array, newcomers: Array) -> shards.Report:
-        """One round, on the next cells of the history. The root lacks the words at `newcomers`."""
-        root.settle(self._memory, earlier)
+    def seat(self, earlier: Report | None, words: Array, new: Array) -> Report:
+        """One round, on the next cells of the history. The root lacks the words at `new`."""
+        root.catch_up(self._memory, earlier)
         self._sent = with_length(self._sent, int(words.max()) + 1)
-        start = self._snippets.append(words)
-        own = self._own(self._tree.words, start + np.flatnonzero(words > 0))
-        is_new, levels = np.isin(own, start + newcomers), shards.copy_of_levels(self._tree)
-        first = self._below_root(SEAT, own[is_new], levels)
-        root.introduce(self._memory, words[newcomers])  # the errands that all shards have just listed
-        rest = self._below_root(SEAT, own[~is_new], levels)
+        start = self._history.append(words)
+        own = self._own(self._memory.history, start + np.flatnonzero(words > 0))
+        is_new, buckets = np.isin(own, start + new), copy_of_buckets(self._tree)
+        first = self._below_root(SEAT, own[is_new], buckets)
+        root.introduce(self._memory, words[new])  # what all shards have just deferred
+        rest = self._below_root(SEAT, own[~is_new], buckets)
         return rest._replace(
             root_stops=first.root_stops + rest.root_stops, root_passes=first.root_passes + rest.root_passes
         )
 
-    def unseat(self, places: Array, sizes: Array) -> tuple[shards.Report, Array]:
+    def unseat(self, places: Array, sizes: Array) -> tuple[Report, Array]:
         """Take out the shard's tokens of these messages. Return their words too."""
-        positions, _ = self._snippets.find(places, sizes)
-        self._snippets.note_dropped(len(positions))
-        return self._below_root(UNSEAT, positions, self._tree.levels), self._tree.words[positions]
+        positions, _ = self._history.find(places, sizes)
+        self._history.note_dropped(len(positions))
+        return self._below_root(UNSEAT, positions, self._tree.buckets), self._memory.history[positions]
 
-    def settle(self, report: shards.Report) -> None:
-        root.settle(self._memory, report)
+    def settle(self, report: Report) -> None:
+        root.catch_up(self._memory, report)
 
     # Queries
 
@@ -89,7 +97,7 @@ class LanguageShard:
         """Of the shard's tokens among messages that are laid out like the history."""
         own = self._own(words, np.flatnonzero(words >= 0))
         probabilities = np.empty(len(own))
-        probabilities_at(self._tree, self._memory.state.closed_size, words, own, probabilities)
+        probabilities_at(self._tree, self._memory.closed_size, words, own, probabilities)
         return probabilities
 
     def best(self, context: Array, k: int) -> Array:
@@ -104,51 +112,51 @@ class LanguageShard:
 
     def tokens(self, places: Array, sizes: Array) -> tuple[Array, Array, Array]:
         """The shard's tokens of these messages: their numbers among all of them, their words and depths."""
-        positions, numbers = self._snippets.find(places, sizes)
-        return numbers, self._tree.words[positions], self._tree.depths[positions]
+        positions, numbers = self._history.find(places, sizes)
+        return numbers, self._memory.history[positions], self._tree.depths[positions]
 
     def subtrees(self) -> Subtrees:
         return _below(export_tree(self._tree, "tree", 0))
 
     def size(self) -> Size:
-        tree, held = self._tree, bytes_held((self._memory.state, self._memory.blend, self._sent))
+        tree, held = self._tree, self._memory.bytes_held() + self._sent.nbytes
         nodes = int(tree.census[0].nodes) - 1
-        return Size(self._tokens, nodes, self._snippets.top, len(tree.dishes.cells), held)
+        return Size(self._tokens, nodes, self._history.top, len(tree.dishes.cells), held)
 
-    def books(self) -> tuple[tuple[int, ...], Array]:
-        """What the driver checks against its own file, before it trusts any shard's errands."""
-        shape = self._number, self._count, self._memory.state.closed_size
-        return (*shape, self._snippets.end, root.root_checksum(self._tree)), self._sent
+    def audit(self) -> tuple[tuple[int, ...], Array]:
+        """What the driver checks against its own file, before it trusts any shard's report."""
+        shape = self._number, self._count, self._memory.closed_size
+        return (*shape, self._history.end, root.root_checksum(self._tree)), self._sent
 
     # Files
 
     def export(self) -> Contents:
         """The tree as if its root held only this shard's customers, so that they can be recounted."""
-        self._snippets.thin()
-        arrays = export_tree(self._tree, "tree", self._snippets.top)
+        self._history.thin()
+        arrays = export_tree(self._tree, "tree", self._history.top)
         nodes, dishes, bins = _below(arrays)
         words = np.argsort(-self._sent, kind="stable")[: np.count_nonzero(self._sent)]
         nodes[0, 2] = len(words)
         bins[:, 0] += len(words)
         own = np.column_stack([words, self._sent[words], np.ones_like(words)]).astype(np.int32)
         arrays |= {"tree.nodes": nodes, "tree.dishes": np.concatenate([own, dishes]), "tree.bins": bins}
-        arrays |= {"history": self._tree.words[: self._snippets.top], "random": self._random}
+        arrays |= {"history": self._memory.history[: self._history.top], "random": self._random}
         facts = {"shard": [self._number, self._count], "alphabet": self._alphabet, "words": len(self._sent)}
         return Contents({**facts, "settings": asdict(self._settings)}, arrays | root.export_root(self._tree))
 
     @classmethod
     def restore(cls, contents: Contents) -> Self:
-        facts = contents.facts
-        (number, count), limit = facts["shard"], facts["words"]
+        (number, count), limit = contents.fact("shard", (int, int)), contents.fact("words", int)
         require(0 <= number < count < 1 << 15 and 0 <= limit <= 2 * MOST_WORDS, "the shard's numbers")
-        shard = cls(number, count, Settings(**facts["settings"]), facts["alphabet"])
-        require(not shard._settings.adaptive, "the settings")
+        settings = Settings.restore(contents)
+        require(not settings.adaptive, "the settings")
+        shard = cls(number, count, settings, contents.fact("alphabet", str | int))
         shard._restore(contents, limit)
         return shard
 
     def _restore(self, contents: Contents, word_limit: int) -> None:
-        saved, is_open = contents.array("history", np.int32), not self._memory.state.closed_size
-        check_snippets(saved, word_limit)
+        saved, is_open = contents.array("history", np.int32), not self._memory.closed_size
+        check_thin_history(saved, word_limit)
         words = zeros(len(saved), np.int32)
         words[:] = saved
         tree = restore_tree(contents, "tree", words, self._tree, is_open)
@@ -156,36 +164,33 @@ class LanguageShard:
         self._sent = with_length(self._sent, word_limit)
         self._sent[own[:, 0]] = own[:, 1]
         require((own[:, 2] == 1).all(), "the root's tables")
-        self._memory.replace_tree(0, root.restore_root(contents, tree, word_limit, is_open))
-        self._snippets = Snippets(self._memory, len(words))
+        root.restore_root(contents, self._memory, tree, word_limit)
+        self._history = ThinHistory(self._memory, len(words))
         self._random[:] = contents.array("random", np.uint64, 1)
         self._tokens = int(np.count_nonzero(tree.depths))
 
     @property
     def _tree(self) -> Tree:
-        return self._memory.state.trees[0]
+        return self._memory.tree
 
     def _own(self, words: Array, positions: Array) -> Array:
         positions = positions.astype(np.int32)
-        return positions.compress(shards.shards_of(words, positions, self._count) == self._number)
+        return positions.compress(shards_of(words, positions, self._count) == self._number)
 
     def _blend(self) -> Blend:
-        if len(self._memory.blend.by_word) < len(self._sent):
-            self._memory.blend = new_blend(len(self._sent))
+        self._memory.grow_blend(len(self._sent))
         return self._memory.blend
 
-    def _below_root(self, steps: int, positions: Array, levels: Array) -> shards.Report:
-        """Take tokens through the frozen tree, which learns into `levels`."""
+    def _below_root(self, opcode: int, positions: Array, buckets: Array) -> Report:
+        """Take tokens through the frozen tree, which learns into `buckets`."""
         memory, before = self._memory, self._tree
-        memory.replace_tree(0, shards.frozen(before, len(positions), self._random)._replace(levels=levels))
-        memory.reseat(0, steps, positions)
+        memory.replace_tree(MAIN, frozen(before, len(positions), self._random)._replace(buckets=buckets))
+        memory.reseat(MAIN, opcode, positions)
         view = self._tree  # it may have grown
-        kept: dict[str, Any] = {
-            name: getattr(before, name) for name in ("census", "errands", "levels", "random")
-        }
-        memory.replace_tree(0, view._replace(**kept))
-        (report,) = shards.thaw(self._tree, [view])
-        np.add.at(self._sent, np.abs(report.errands), np.sign(report.errands))
+        kept = {name: getattr(before, name) for name in ("census", "deferred", "buckets", "random")}
+        memory.replace_tree(MAIN, view._replace(**kept))
+        (report,) = thaw(self._tree, [view])
+        np.add.at(self._sent, np.abs(report.deferred), np.sign(report.deferred))
         self._tokens += report.root_stops + report.root_passes
         return report
 

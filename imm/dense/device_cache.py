@@ -1,25 +1,23 @@
 """A model's rows on torch devices, brought up to date when it has learned. Callers hold the model's lock."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 import torch
 
-from imm.dense.host_rows import Lister, as_integers
+from imm.dense.host_rows import RowWriter, as_integers
 from imm.kernels.experts.layout import RECENT
 from imm.kernels.experts.recency_cache import FADING, NEAR
 from imm.kernels.tree.dishes import dish_count
-from imm.kernels.tree.hyperparameters import level_of
+from imm.kernels.tree.hyperparameters import bucket_of
 from imm.kernels.tree.layout import LEAD, PAGE, ROOT
-from imm.learning.memory import Memory
-from imm.queries.predictor import Reader
+from imm.memory import Cached, Memory
+from streams.kernels.arrays import Array
 from streams.kernels.pool import pool_top
 from streams.runtime import devices
 from streams.runtime.mirror import Mirror
 
 
-class Tables:
-    """What all contexts share, on one device, until the model changes."""
+class SharedTerms:
+    """What every context's distribution draws on, on one device: the roots' rows and the recent tokens."""
 
     def __init__(
         self, memory: Memory, width: int, column_of: torch.Tensor, dishes: list[torch.Tensor]
@@ -31,11 +29,11 @@ class Tables:
         self.roots[-1, :-1] = 1
         for which, tree in enumerate(state.trees):
             root = tree.nodes.cells[ROOT]
-            discount = tree.levels[level_of(0, int(root.customers), dish_count(root))].discount
+            discount = tree.buckets[bucket_of(0, int(root.customers), dish_count(root))].discount
             words, customers, tables, _ = dishes[which][int(root.row) :][: dish_count(root)].unbind(1)
             self.roots[which, column_of[words]] = customers.float() - float(discount) * tables.float()
 
-        # The history's latest tokens, as the last query has recalled them.
+        # The history's latest tokens, from the copy that the recency cache keeps.
         recent = np.zeros((2, RECENT), np.int32)
         if mixer := state.mixer:
             stop = LEAD + int(mixer.bookmarks[0].copied)
@@ -53,55 +51,48 @@ def _windows(fading: torch.Tensor) -> torch.Tensor:
     return torch.nn.functional.pad(fading, (RECENT, 0)).unfold(0, len(fading), 1)
 
 
-class Resident:
-    """It refers to no part of its model, and so goes when that does."""
+class DeviceCache:
+    """Owns one state's copies on torch devices, and the order of a distribution's columns.
 
-    def __init__(self, trees: int) -> None:
-        self.lister = Lister()
-        self.columns = self.column_of = np.zeros(0, np.int32)
-        self._version = -1
-        self._dishes = [Mirror(PAGE) for _ in range(trees)]
+    Each method brings what it returns up to date. After a little learning, only the changed pages are sent.
+    """
+
+    def __init__(self, memory: Memory) -> None:
+        self.row_writer, self.memory = RowWriter(), memory
+        self._dishes = [Mirror(PAGE) for _ in memory.state.trees]
+        self._columns: Cached[tuple[Array, Array]] = Cached()
+        self._column_of = np.zeros(0, np.int32)
         self._column_mirror, self._moved = Mirror(PAGE), np.zeros(0, np.uint8)
-        self._tables: dict[torch.device, Tables] = {}
+        self._shared: Cached[dict[torch.device, SharedTerms]] = Cached()
 
-    def follow(self, reader: Reader) -> None:
-        if self._version == reader.memory.version:
-            return
-        self._tables.clear()
-        if not (reader.tokenizer.size and len(self.columns)):
-            columns = reader.columns()
-            column_of = np.zeros(max(columns.max() + 1, len(self.column_of)), np.int32)
-            column_of[columns] = np.arange(len(columns))
-            flagged = min(len(self.column_of), PAGE * len(self._moved))
-            self._moved[np.flatnonzero(column_of[:flagged] != self.column_of[:flagged]) // PAGE] = 1
-            self.columns, self.column_of = columns, column_of
-        self._version = reader.memory.version
+    def columns(self) -> tuple[Array, Array]:
+        """The word number of each column, and the column of each word number."""
+        return self._columns.get(0 if self.memory.closed_size else self.memory.version, self._new_columns)
 
-    def dishes(self, memory: Memory, device: torch.device) -> list[torch.Tensor]:
+    def dishes(self, device: torch.device) -> list[torch.Tensor]:
         """Each tree's cells, as rows of word, customers, tables and bins."""
         copies = []
-        for which, tree in enumerate(memory.state.trees):
+        for which, tree in enumerate(self.memory.state.trees):
             cells = as_integers(tree.dishes.cells[: pool_top(tree.dishes)])
-            copy, changed = self._dishes[which].refresh(cells, tree.changed, device)
+            copy, flags = self._dishes[which].refresh(cells, tree.changed, device)
+            self.memory.track_changes(which, flags)
             copies.append(copy)
-            if changed is not tree.changed:
-                memory.replace_tree(which, tree._replace(changed=changed))
         return copies
 
-    def tables(self, memory: Memory, dishes: list[torch.Tensor]) -> Tables:
-        """Given that a context has been listed since the model changed."""
-        device = dishes[0].device
-        if device not in self._tables:
-            column_of, self._moved = self._column_mirror.refresh(self.column_of, self._moved, device)
-            self._tables[device] = Tables(memory, len(self.columns), column_of, dishes)
-        return self._tables[device]
+    def shared_terms(self, dishes: list[torch.Tensor]) -> SharedTerms:
+        """Call it after `row_writer` has written a context, which updates the recency cache that it reads."""
+        device, by_device = dishes[0].device, self._shared.get(self.memory.version, dict)
+        if device not in by_device:
+            columns, column_of = self.columns()
+            sent, self._moved = self._column_mirror.refresh(column_of, self._moved, device)
+            by_device[device] = SharedTerms(self.memory, len(columns), sent, dishes)
+        return by_device[device]
 
-
-_RESIDENTS: WeakKeyDictionary[Memory, Resident] = WeakKeyDictionary()
-
-
-def resident(reader: Reader) -> Resident:
-    memory = reader.memory
-    found = _RESIDENTS.get(memory) or _RESIDENTS.setdefault(memory, Resident(len(memory.state.trees)))
-    found.follow(reader)
-    return found
+    def _new_columns(self) -> tuple[Array, Array]:
+        columns, before = self.memory.columns(), self._column_of
+        column_of = np.zeros(max(columns.max() + 1, len(before)), np.int32)
+        column_of[columns] = np.arange(len(columns))
+        flagged = min(len(before), PAGE * len(self._moved))
+        self._moved[np.flatnonzero(column_of[:flagged] != before[:flagged]) // PAGE] = 1
+        self._column_of = column_of
+        return columns, column_of

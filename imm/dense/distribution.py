@@ -1,4 +1,4 @@
-"""Whole distributions in torch. Kernels list each context's rows and weights; torch adds them up.
+"""Whole distributions in torch. Kernels write each context's rows and weights; torch adds them up.
 
 Nothing here waits for the device, or reads a result back.
 """
@@ -7,66 +7,57 @@ from collections.abc import Iterator
 
 import torch
 
-from imm.dense.device_cache import Tables, resident
-from imm.dense.host_rows import contexts_of
+from imm.dense.device_cache import DeviceCache, SharedTerms
 from imm.kernels.experts.layout import RECENT
 from imm.kernels.experts.recency_cache import NEAR
 from imm.kernels.query.batch_rows import Contexts
-from imm.queries.predictor import Reader
 from streams.kernels.arrays import Array
 from streams.runtime import devices
 from streams.runtime.spans import slices
-from streams.text.tokenizers import Packed
 
 _SEGMENT = 64  # dishes that are read together
-_MOST_CONTEXTS = 4096  # bounds the memory of the lists
+_MOST_CONTEXTS = 4096  # bounds the memory of the sparse rows
 _HOST_CELLS, _DEVICE_CELLS = 1 << 19, 1 << 23  # of one operation: to stay in cache, or to fill a GPU
 
 
-def distribution(
-    reader: Reader, contexts: list[Packed], device: torch.device, workers: int = 1
-) -> torch.Tensor:
-    laid_out, width = contexts_of(reader, contexts), len(resident(reader).columns)
-    if 0 < len(contexts) <= _MOST_CONTEXTS:
-        return _rows(reader, laid_out, device, workers)
-    rows = torch.empty(len(contexts), width, dtype=torch.float32, device=device)
-    for some, chunk in in_chunks(reader, laid_out, device, workers):
+def distribution(cache: DeviceCache, contexts: Contexts, device: torch.device, workers: int) -> torch.Tensor:
+    if 0 < len(contexts.spans) <= _MOST_CONTEXTS:
+        return _rows(cache, contexts, device, workers)
+    rows = torch.empty(len(contexts.spans), len(cache.columns()[0]), dtype=torch.float32, device=device)
+    for some, chunk in in_chunks(cache, contexts, device, workers):
         rows[some] = chunk
     return rows
 
 
 def in_chunks(
-    reader: Reader, contexts: Contexts, device: torch.device, workers: int = 1
+    cache: DeviceCache, contexts: Contexts, device: torch.device, workers: int
 ) -> Iterator[tuple[slice, torch.Tensor]]:
     """The contexts' distributions, so few at a time that their memory is bounded."""
-    at_once = min(1 + 4 * _cells(device) // len(resident(reader).columns), _MOST_CONTEXTS)
+    at_once = min(1 + 4 * _cells(device) // len(cache.columns()[0]), _MOST_CONTEXTS)
     for some in slices(len(contexts.spans), at_once):
-        yield some, _rows(reader, contexts._replace(spans=contexts.spans[some]), device, workers)
+        yield some, _rows(cache, contexts._replace(spans=contexts.spans[some]), device, workers)
 
 
 def _cells(device: torch.device) -> int:
     return _HOST_CELLS if devices.is_host(device) else _DEVICE_CELLS
 
 
-def _rows(reader: Reader, contexts: Contexts, device: torch.device, workers: int) -> torch.Tensor:
-    memory, home = reader.memory, resident(reader)
-    listing = home.lister.listing(memory, contexts, workers)
-    dishes = home.dishes(memory, device)
-    tables = home.tables(memory, dishes)
+def _rows(cache: DeviceCache, contexts: Contexts, device: torch.device, workers: int) -> torch.Tensor:
+    arrays, dishes = cache.row_writer.write(cache.memory, contexts, workers), cache.dishes(device)
+    shared = cache.shared_terms(dishes)
     # A transfer waits for the work before it, so they all come first.
-    arrays = listing.shares, listing.polls, listing.loose, *listing.rows
-    shares, polls, loose, *terms = (devices.send(array, device) for array in arrays)
+    shares, weights, loose, *terms = (devices.send(array, device) for array in arrays)
 
     # Unlike a matrix product, this keeps its precision under autocast and TF32.
     roots = torch.arange(shares.shape[1], device=device).repeat(len(shares), 1)
-    rows = torch.nn.functional.embedding_bag(roots, tables.roots, mode="sum", per_sample_weights=shares)
+    rows = torch.nn.functional.embedding_bag(roots, shared.roots, mode="sum", per_sample_weights=shares)
     context, word, mass = loose.unbind(1)
-    places = context.long() * rows.shape[1] + tables.column_of[word]
+    places = context.long() * rows.shape[1] + shared.column_of[word]
     rows.view(-1).index_add_(0, places, mass.view(torch.float32))
-    for cells, sent, listed in zip(dishes, terms, listing.rows, strict=True):
-        _add_rows(rows, tables, cells, sent, int(_segments(listed).sum()))
-    if memory.state.mixer:
-        _add_votes(rows, tables, polls)
+    for cells, sent, listed in zip(dishes, terms, arrays[3:], strict=True):
+        _add_rows(rows, shared, cells, sent, int(_segments(listed).sum()))
+    if cache.memory.state.mixer:
+        _add_votes(rows, shared, weights)
     return rows
 
 
@@ -75,7 +66,7 @@ def _segments(terms: Array | torch.Tensor) -> Array | torch.Tensor:
 
 
 def _add_rows(
-    rows: torch.Tensor, tables: Tables, dishes: torch.Tensor, terms: torch.Tensor, count: int
+    rows: torch.Tensor, shared: SharedTerms, dishes: torch.Tensor, terms: torch.Tensor, count: int
 ) -> None:
     """Add weight * (c_w - d t_w) for each ROW. The rows are cut into `count` segments of equal length."""
     if not count:
@@ -94,17 +85,17 @@ def _add_rows(
     for some in slices(count, _cells(rows.device) // _SEGMENT):
         found = windows[start[some]].contiguous()
         found *= ((first[some] <= offsets) & (offsets < stop[some]))[:, None]
-        words, customers, seated = found.unbind(1)
-        masses = customers.float().addcmul_(seated.float(), discount[some], value=-1).mul_(weight[some])
-        columns = tables.column_of.index_select(0, words.flatten()).view(words.shape)
+        words, customers, tables = found.unbind(1)
+        masses = customers.float().addcmul_(tables.float(), discount[some], value=-1).mul_(weight[some])
+        columns = shared.column_of.index_select(0, words.flatten()).view(words.shape)
         rows.view(-1).index_add_(0, (base[some] + columns).view(-1), masses.view(-1))
 
 
-def _add_votes(rows: torch.Tensor, tables: Tables, polls: torch.Tensor) -> None:
+def _add_votes(rows: torch.Tensor, shared: SharedTerms, weights: torch.Tensor) -> None:
     """Add the votes that the history's latest tokens cast whatever a context says. See `votes_of`."""
     for some in slices(len(rows), _cells(rows.device) // RECENT):
-        plain, loud, _ = polls[some, :, None].view(torch.float32).unbind(1)
-        window = RECENT - polls[some, 2]
-        masses = tables.fading[window].mul_(tables.loud).mul_(loud)
-        masses[:, -NEAR:].addcmul_(tables.near_fading[window].mul_(tables.plain), plain)
-        rows[some].scatter_add_(1, tables.voters.expand(masses.shape), masses)
+        plain, loud, _ = weights[some, :, None].view(torch.float32).unbind(1)
+        window = RECENT - weights[some, 2]
+        masses = shared.fading[window].mul_(shared.loud).mul_(loud)
+        masses[:, -NEAR:].addcmul_(shared.near_fading[window].mul_(shared.plain), plain)
+        rows[some].scatter_add_(1, shared.voters.expand(masses.shape), masses)

@@ -1,1 +1,1 @@
-"""Owning a model's state, and putting messages in and taking them out."""
+"""Putting messages into a model, and taking them out again."""

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from imm.results import END
 from streams import checks
 from streams.events import Post
+from streams.kernels.batch import Batch
 from streams.text.tokenizers import Message, Packed, Tokenizer
 
 
@@ -25,7 +27,7 @@ def label_of(message: Message, id: Any = None, author: Any = None) -> Label:
 def batches(
     tokenizer: Tokenizer, messages: Iterable[Message], most: int
 ) -> Iterator[tuple[list[Packed], list[Label]]]:
-    """A batch ends once it has `most` bytes or ids."""
+    """Check the messages, and yield them packed, with their labels, `most` bytes or ids at a time."""
     packed: list[Packed] = []
     labels: list[Label] = []
     pack, size = tokenizer.pack, 0
@@ -38,3 +40,9 @@ def batches(
             packed, labels, size = [], [], 0
     if packed:
         yield packed, labels
+
+
+def batch_of_token(tokenizer: Tokenizer, token: Any) -> Batch:
+    """One token as a message of its own, or END as an empty one."""
+    is_byte = isinstance(token, bytes) and len(token) == 1
+    return tokenizer.batch([tokenizer.pack([] if token is END else token if is_byte else [token], "token")])

@@ -8,16 +8,27 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from imm.kernels.experts.longest_match import LONGEST_KEY
-from imm.kernels.learn.block import RESAMPLE, SEAT, UNSEAT
-from imm.kernels.learn.tasks import ADMIT, ERASE, LEARN, PLACE, SIZE, WRITE
+from imm.kernels.learn.tasks import (
+    ADMIT,
+    ERASE,
+    LEARN,
+    RESAMPLE,
+    SEAT,
+    TASK,
+    UNSEAT,
+    WRITE,
+    Task,
+    write_messages,
+)
 from imm.kernels.tree.layout import CUT, LEAD, START
 from imm.learning.batches import Label
-from imm.learning.memory import NO_BATCH, Memory, Task, write_tasks
-from imm.parallel.threads import Crew
+from imm.memory import NO_BATCH, Memory
+from imm.parallel.threads import ThreadedJobs
 from streams.base.ledger import Entry, Ledger
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD, Batch
@@ -36,38 +47,56 @@ class Outcome:
     log_probability: float = 0.0
 
 
+@dataclass(slots=True, eq=False)
+class OpenMessage:
+    """A message that is still being written. Its writer knows it by identity, since an id can be reused."""
+
+    room: int = 0  # the tokens that fit in its stretch of the history
+
+
 @dataclass(slots=True)
 class _Job:
     batch: Batch
     tasks: list[Task] = field(default_factory=list)
-    table: Array | None = None  # in place of the list
+    bulk: Array | None = None  # TASK records that are run in place of `tasks`
     added: set[str] = field(default_factory=set)
     log_probability: float = 0.0
 
     def write(self, place: int, size: int, first: int, stop: int, marker: int) -> None:
         """Learn a message. Those that follow each other are seated together, which fills the blocks."""
-        start = self.tasks.pop()[1] if self.tasks and self.tasks[-1][0] == ADMIT else place
-        self.tasks += (WRITE, place, size, first, stop, marker), (ADMIT, start, place + size - start, 0, 0, 0)
-
-
-def _task(steps: int, place: int, size: int) -> Task:
-    return steps, place, size, 0, 0, 0
+        start = self.tasks.pop().place if self.tasks and self.tasks[-1].opcode == ADMIT else place
+        self.tasks += Task(WRITE, place, size, first, stop, marker), Task(ADMIT, start, place + size - start)
 
 
 def _part(batch: Batch, first: int, stop: int) -> Batch:
     return batch._replace(tokens=batch.tokens[first:stop])
 
 
-def _erasure(entry: Entry) -> Task:
-    return _task(ERASE, entry.place - LEAD, entry.size + LEAD)
+class Messages:
+    """Keeps the ledger and the memory in step. Callers hold the model's lock.
 
+    After every call, even one that ran out of memory or met Ctrl-C, each entry of the ledger is a stretch of
+    the history whose tokens are all seated, the history holds nothing else, and the window is kept.
+    """
 
-class History:
-    def __init__(self, memory: Memory, ledger: Ledger, window: int | None, top: int = 0) -> None:
+    def __init__(self, memory: Memory, ledger: Ledger, window: int | None) -> None:
         self.memory, self.ledger, self.window = memory, ledger, window
-        self._crew = Crew(memory)
-        self.top = top  # no message lies beyond
-        self.open_rooms: dict[str, int] = {}  # for each message still being written, the tokens that fit
+        self.top = len(memory.history)  # no message lies beyond
+        self.open_messages: dict[str, OpenMessage] = {}
+        self._threads = ThreadedJobs(memory)
+
+    def take_on(self, other: "Messages") -> None:
+        """Hold what `other` holds. An open message stays open if `other` has it just as far."""
+        self.open_messages = {
+            id: message
+            for id, message in self.open_messages.items()
+            if id in other.ledger.entries and other._spelled(id) == self._spelled(id)
+        }
+        for id, message in self.open_messages.items():
+            message.room = other.ledger.entries[id].size
+        self.memory.take_on(other.memory)
+        self.ledger, self.window, self.top = other.ledger, other.window, other.top
+        self._threads = ThreadedJobs(self.memory)
 
     def learn(self, batch: Batch, labels: list[Label], scored: bool = False, workers: int = 1) -> Outcome:
         """Learn whole messages. If they are `scored`, none is skipped as a replay or cut to the window."""
@@ -89,18 +118,18 @@ class History:
         return outcome
 
     def _learn_if_all_new(self, batch: Batch, labels: list[Label], workers: int, outcome: Outcome) -> bool:
-        """Many messages that take no other's place need no plan each."""
+        """Learn a large batch in bulk, if none of it replaces or evicts a message. Return whether it did."""
         if (
             self.window
             or len(labels) < _MANY
             or not (ids := self.ledger.unused_ids([id for id, _ in labels]))
         ):
             return False
-        writes = write_tasks(batch.bounds[:-1], batch.bounds[1:], self.top)
-        places, sizes = writes[:, PLACE].tolist(), writes[:, SIZE].tolist()
+        writes = write_messages(batch.bounds[:-1], batch.bounds[1:], self.top)
+        places, sizes = writes["place"].tolist(), writes["length"].tolist()
         with self._job(batch, workers) as job:
             self.top, job.added = places[-1] + sizes[-1], set(ids)
-            job.table = np.vstack([writes, _task(ADMIT, places[0], self.top - places[0])])
+            job.bulk = np.append(writes, np.array([Task(ADMIT, places[0], self.top - places[0])], TASK))
             self.ledger.add_many(ids, places, sizes, [author for _, author in labels])
         outcome.last_id, outcome.new_ids, outcome.tokens = ids[-1], ids, sum(sizes)
         outcome.log_probability = job.log_probability
@@ -132,6 +161,7 @@ class History:
         return True
 
     def _learn_singly(self, batch: Batch, label: Label, first: int, stop: int, outcome: Outcome) -> None:
+        """Score and learn a message that is longer than the window, a token at a time."""
         outcome.last_id = self.open(label)
         outcome.tokens += stop - first + 1
         for token in range(first, stop + 1):
@@ -144,8 +174,8 @@ class History:
         with self._job(NO_BATCH) as job:
             if id in self.ledger.entries:
                 job.tasks.append(self._remove(id))
-            job.tasks.append((LEARN, self._add(id, label.author, 0, 0), 0, 0, 0, START))
-            self.open_rooms[id] = 0
+            job.tasks.append(Task.begin_message(self._add(id, label.author, 0, 0), START))
+            self.open_messages[id] = OpenMessage()
         return id
 
     def extend(self, id: str, batch: Batch) -> float:
@@ -155,18 +185,18 @@ class History:
             if self.ledger.entries[id].size == self.window:
                 self._cut(id, 1 + self.ledger.entries[id].size // 32)
             place, size, _ = self.ledger.entries[id]
-            if size == self.open_rooms[id]:
+            if size == self.open_messages[id].room:
                 if next(reversed(self.ledger.entries)) == id:
-                    self.open_rooms[id] += 1
+                    self.open_messages[id].room += 1
                     self.top = max(self.top, place + size + 1)
                 else:
                     place = self._move_to_top(id, room=2 * size + 8)
             with self._job(batch) as job:
                 self._evict(job.tasks, 1, spare=id)
-                job.tasks.append((LEARN, place + size, 1, 0, len(batch.tokens), 0))
+                job.tasks.append(Task(LEARN, place + size, 1, stop=len(batch.tokens)))
             self.ledger.update(id, place, size + 1)
             if not len(batch.tokens):
-                del self.open_rooms[id]
+                del self.open_messages[id]
         return job.log_probability
 
     def forget(self, ids: Iterable[str]) -> None:
@@ -176,16 +206,15 @@ class History:
     def resample(self, ids: Iterable[str], workers: int) -> None:
         entries = [self.ledger.entries[id] for id in ids if id in self.ledger.entries]
         self.memory.reserve(sum(entry.size for entry in entries) // 16)  # most seats are freed ones
-        self.memory.forget_query()
         with self._job(NO_BATCH, workers) as job:
-            job.tasks += (_task(RESAMPLE, entry.place, entry.size) for entry in entries)
+            job.tasks += (Task(RESAMPLE, entry.place, entry.size) for entry in entries)
 
     def close_gaps(self) -> None:
+        """Move the messages down over the gaps that forgotten ones have left."""
         entries = self.ledger.entries
         places = np.array([entry.place - LEAD for entry in entries.values()], np.int64)
-        spans = np.array(
-            [LEAD + self.open_rooms.get(id, entry.size) for id, entry in entries.items()], np.int64
-        )
+        rooms = {id: message.room for id, message in self.open_messages.items()}
+        spans = np.array([LEAD + rooms.get(id, entry.size) for id, entry in entries.items()], np.int64)
         top = int(spans.sum())
         if top == self.top:
             return
@@ -202,10 +231,10 @@ class History:
         self._make_history_room(tokens + LEAD * messages)
 
     def _make_history_room(self, span: int) -> None:
-        if self.top + span > len(self.memory.state.trees[0].words):
+        if self.top + span > len(self.memory.history):
             if 2 * (self.ledger.tokens + LEAD * len(self.ledger.entries)) <= self.top:
                 self.close_gaps()
-            self.memory.lengthen_history(self.top + span)
+            self.memory.grow_history(self.top + span)
 
     def _add(self, id: str, author: str | None, size: int, room: int) -> int:
         place = self.top + LEAD
@@ -214,8 +243,9 @@ class History:
         return place
 
     def _remove(self, id: str) -> Task:
-        self.open_rooms.pop(id, None)
-        return _erasure(self.ledger.pop(id))
+        self.open_messages.pop(id, None)
+        place, size, _ = self.ledger.pop(id)
+        return Task.erase_message(place, size)
 
     def _evict(self, tasks: list[Task], incoming: int, spare: str | None = None) -> None:
         while self.window and self.ledger.tokens + incoming > self.window:
@@ -225,33 +255,39 @@ class History:
         place, size, held_author = self.ledger.entries[id]
         if (held_author, size) != (author, len(batch.tokens) + 1):
             return False
-        held = self.memory.state.trees[0].words[place : place + size]
-        return held[-1] == END_WORD and np.array_equal(held[:-1], words_of(self.memory.state.lexicon, batch))
+        held = self.memory.history[place : place + size]
+        return held[-1] == END_WORD and np.array_equal(held[:-1], words_of(self.memory.lexicon, batch))
+
+    def _spelled(self, id: str) -> tuple[str | None, list[Any] | None]:
+        """A message's author and, unless it has ended, its tokens."""
+        place, size, author = self.ledger.entries[id]
+        words = self.memory.history[place : place + size]
+        return author, None if END_WORD in words else self.memory.tokens(words)
 
     def _move_to_top(self, id: str, room: int) -> int:
         """Give an open message that others have been written behind a new place, with room to grow."""
         self._make_history_room(LEAD + room)
         old = self.ledger.entries[id]
-        self.memory.run([_task(UNSEAT, old.place, old.size)])
+        self.memory.run([Task(UNSEAT, old.place, old.size)])
         self.ledger.pop(id)
-        place, self.open_rooms[id] = self._add(id, old.author, old.size, room), room
-        words = self.memory.state.trees[0].words
+        place, self.open_messages[id].room = self._add(id, old.author, old.size, room), room
+        words = self.memory.history
         words[place - LEAD : place + old.size] = words[old.place - LEAD : old.place + old.size]
         words[old.place - LEAD : old.place + old.size] = 0
-        self.memory.run([_task(SEAT, place, old.size)])
+        self.memory.run([Task(SEAT, place, old.size)])
         return place
 
     def _cut(self, id: str, count: int) -> None:
         """Drop an open message's first tokens, and seat again those whose context held them."""
         place, size, _ = self.ledger.entries[id]
-        tree = self.memory.state.trees[0]
+        tree = self.memory.tree
         depths = tree.depths[place + count : place + size][: tree.census[0].deepest + LONGEST_KEY + 1]
         offsets = np.arange(len(depths))
         touched = int(offsets[(depths > offsets + 1) | (offsets < LONGEST_KEY)].max(initial=-1)) + 1
-        self.memory.run([_task(UNSEAT, place + count, touched), _erasure(Entry(place, count, None))])
+        self.memory.run([Task(UNSEAT, place + count, touched), Task.erase_message(place, count)])
         self.ledger.update(id, place + count, size - count)
-        self.open_rooms[id] -= count
-        self.memory.run([(LEARN, place + count, 0, 0, 0, CUT), _task(SEAT, place + count, touched)])
+        self.open_messages[id].room -= count
+        self.memory.run([Task.begin_message(place + count, CUT), Task(SEAT, place + count, touched)])
 
     @contextmanager
     def _job(self, batch: Batch, workers: int = 1) -> Iterator[_Job]:
@@ -260,9 +296,9 @@ class History:
         with Uninterrupted():
             try:
                 yield job
-                tasks = job.tasks if job.table is None else job.table
+                tasks = job.tasks if job.bulk is None else job.bulk
                 if workers > 1:
-                    job.log_probability = self._crew.run(tasks, batch, workers)
+                    job.log_probability = self._threads.run(tasks, batch, workers)
                 else:
                     job.log_probability = self.memory.run(tasks, batch)
             except (MemoryError, OverflowError):
@@ -271,11 +307,5 @@ class History:
 
     def _take_back(self, job: _Job) -> None:
         """After a job has failed half-way, erase what it was adding, and finish what it was erasing."""
-        erasures = [
-            _task(ERASE, place, size)
-            for steps, place, size, *_ in job.tasks
-            if steps in (LEARN, WRITE, ERASE)
-        ]
-        self.memory.run(
-            erasures + [self._remove(id) for id in sorted(job.added) if id in self.ledger.entries]
-        )
+        undone = [task._replace(opcode=ERASE) for task in job.tasks if task.opcode in (LEARN, WRITE, ERASE)]
+        self.memory.run(undone + [self._remove(id) for id in sorted(job.added) if id in self.ledger.entries])

@@ -3,9 +3,8 @@
 from contextlib import AbstractContextManager
 from typing import Self
 
-from imm.learning.batches import Label
-from imm.learning.messages import History
-from imm.queries.cursor import batch_of_token
+from imm.learning.batches import Label, batch_of_token
+from imm.learning.messages import Messages
 from imm.results import END, Token
 from streams.errors import BadValue
 from streams.text.tokenizers import Tokenizer
@@ -14,38 +13,55 @@ from streams.text.tokenizers import Tokenizer
 class Writer:
     """Made by `InfiniteMarkovModel.writer`. Other messages may be learned while it is open.
 
-    If its message is forgotten meanwhile, the next token begins it anew.
+    It writes only to the message that it began. If that is forgotten meanwhile, the next token begins it
+    anew, unless another message has taken its id.
+
+    >>> from imm import InfiniteMarkovModel
+    >>> lm = InfiniteMarkovModel()
+    >>> with lm.writer(id="talk") as writer:
+    ...     scores = [writer.push(word) for word in ["good", "morning"]]
+    >>> lm.ids(), lm.stats().tokens
+    (['talk'], 3)
     """
 
     def __init__(
-        self, history: History, tokenizer: Tokenizer, lock: AbstractContextManager[object], label: Label
+        self, messages: Messages, tokenizer: Tokenizer, lock: AbstractContextManager[object], label: Label
     ) -> None:
-        self._history, self._tokenizer, self._lock, self._author = history, tokenizer, lock, label.author
+        self._messages, self._tokenizer, self._lock, self._label = messages, tokenizer, lock, label
         self._closed = False
         with lock:
-            self.id = history.open(label)
+            if label.id in messages.open_messages:
+                raise BadValue(f"id {label.id!r} has an open writer: close that, or forget its message")
+            self._begin(label.id)
 
     def push(self, token: Token) -> float:
         """Learn a token. Return the log-probability that it had just before, its spelling included."""
         if self._closed:
             raise BadValue("the writer is closed")
-        batch = batch_of_token(self._tokenizer, token)
+        batch, messages = batch_of_token(self._tokenizer, token), self._messages
         with self._lock:
-            if self.id not in self._history.open_rooms:
-                if self.id in self._history.ledger.entries:
+            if messages.open_messages.get(self.id) is not self._message:
+                if self.id not in messages.ledger.entries:
+                    self._begin(self.id)
+                elif self._label.id is None and self._ledger is not messages.ledger:
+                    self._begin(None)  # the model has taken on another, which had made up the same id
+                else:
                     raise BadValue(f"id {self.id!r} now belongs to another message")
-                self._history.open(Label(self.id, self._author))
-            log_probability = self._history.extend(self.id, batch)
+            log_probability = messages.extend(self.id, batch)
         self._closed = token is END
         return log_probability
 
     def close(self) -> str:
         """Learn the end of the message, and return its id."""
         with self._lock:
-            if not self._closed and self.id in self._history.open_rooms:
+            if self._messages.open_messages.get(self.id) is self._message:
                 self.push(END)
         self._closed = True
         return self.id
+
+    def _begin(self, id: str | None) -> None:
+        self.id: str = self._messages.open(Label(id, self._label.author))
+        self._message, self._ledger = self._messages.open_messages[self.id], self._messages.ledger
 
     def __enter__(self) -> Self:
         return self

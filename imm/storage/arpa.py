@@ -12,7 +12,7 @@ import numpy as np
 
 from imm.kernels.query.score import probabilities_at
 from imm.kernels.tree.layout import CUT, START, Tree
-from imm.queries.predictor import Reader
+from imm.memory import Memory
 from streams.kernels.arrays import Array
 from streams.kernels.batch import UNKNOWN_WORD
 from streams.text.tokenizers import to_utf8
@@ -37,16 +37,16 @@ def escaped(token: object) -> str:
     return _UNSAFE.sub(lambda unsafe: "".join(f"%{byte:02X}" for byte in to_utf8(unsafe[0])), str(token))
 
 
-def arpa_text(reader: Reader, order: int) -> Iterator[bytes]:
+def arpa_text(memory: Memory, order: int) -> Iterator[bytes]:
     """The file, in parts. The model is read at once, and may change while the parts are taken."""
-    names = np.array([*map(escaped, reader.vocabulary()[:-2]), "</s>", "<unk>", "<s>"], object)
-    return _formatted(_all_grams(reader, order), names)
+    names = np.array([*map(escaped, memory.vocabulary()[:-2]), "</s>", "<unk>", "<s>"], object)
+    return _formatted(_all_grams(memory, order), names)
 
 
-def _probabilities(reader: Reader, words: Array, positions: Array, order: int) -> Array:
-    state, probabilities = reader.memory.state, np.empty(len(positions))
-    tree = state.trees[0]._replace(max_depth=min(order - 1, state.trees[0].max_depth))
-    probabilities_at(tree, state.closed_size, words, positions, probabilities)
+def _probabilities(memory: Memory, words: Array, positions: Array, order: int) -> Array:
+    probabilities = np.empty(len(positions))
+    tree = memory.tree._replace(max_depth=min(order - 1, memory.tree.max_depth))
+    probabilities_at(tree, memory.closed_size, words, positions, probabilities)
     return probabilities
 
 
@@ -60,10 +60,10 @@ def _listed_orders(tree: Tree, order: int) -> Array:
     return orders
 
 
-def _all_grams(reader: Reader, order: int) -> list[_Grams]:
-    tree, columns = reader.memory.state.trees[0], reader.columns()
-    unigrams = _probabilities(reader, columns, np.arange(len(columns)), 1)
-    if reader.tokenizer.size:
+def _all_grams(memory: Memory, order: int) -> list[_Grams]:
+    tree, columns = memory.tree, memory.columns()
+    unigrams = _probabilities(memory, columns, np.arange(len(columns)), 1)
+    if memory.closed_size:
         unigrams[columns == UNKNOWN_WORD] = 0
     numbers = np.arange(len(columns) + 1)
     grams = [_Grams(numbers, numbers, np.append(unigrams, 0.0), np.ones(len(numbers)))]
@@ -77,7 +77,7 @@ def _all_grams(reader: Reader, order: int) -> list[_Grams]:
         keys = gram_at[positions - 1] * len(numbers) + words[positions]
         _, first, gram_of = np.unique(keys, return_index=True, return_inverse=True)
         examples, lower = positions[first], grams[-1]
-        contexts, probabilities = gram_at[examples - 1], _probabilities(reader, tree.words, examples, n)
+        contexts, probabilities = gram_at[examples - 1], _probabilities(memory, tree.words, examples, n)
         left, left_below = (
             np.maximum(1 - np.bincount(contexts, listed, len(lower.words)), 1e-12)
             for listed in (probabilities, lower.probabilities[gram_at[examples]])

@@ -8,7 +8,7 @@ import numpy as np
 from imm.kernels.experts.layout import FIRST_PAIR_INPUT, Mixer, mixer_with_room, new_mixer
 from imm.kernels.experts.longest_match import LEVELS, rebuild_matches
 from imm.kernels.state import State
-from imm.kernels.tree.layout import CUT, LEAD, START
+from imm.kernels.tree.layout import CUT, LEAD, MAIN, START
 from imm.kernels.tree.new_words import count_spellings
 from imm.storage.tree import export_tree, restore_tree
 from streams.base.ledger import Ledger
@@ -21,7 +21,7 @@ from streams.text.vocabulary import export_lexicon, live_words, restore_lexicon
 
 
 def export_state(state: State, top: int) -> dict[str, Array]:
-    arrays = {"history": state.trees[0].words[:top], **export_lexicon(state.lexicon, "vocabulary")}
+    arrays = {"history": state.trees[MAIN].words[:top], **export_lexicon(state.lexicon, "vocabulary")}
     for which, tree in enumerate(state.trees):
         arrays |= export_tree(tree, f"tree{which}", top)
     return arrays | (_export_mixer(state.mixer, top) if state.mixer else {})
@@ -33,11 +33,7 @@ def restore_state(contents: Contents, ledger: Ledger, empty: State) -> State:
     uses = lexicon.words.cells["uses"]
     limit = FIRST_WORD + empty.closed_size if empty.closed_size else len(uses)
     _check_history(saved, ledger, limit)
-    counted = (
-        np.zeros(FIRST_WORD)
-        if empty.closed_size
-        else np.bincount(saved[saved >= FIRST_WORD], minlength=limit)
-    )
+    counted = [0] * FIRST_WORD if empty.closed_size else np.bincount(saved[saved > END_WORD], minlength=limit)
     require(np.array_equal(counted, uses), "the vocabulary")
     words = zeros(len(saved), np.int32)
     words[:] = saved
@@ -79,11 +75,18 @@ def _restore_mixer(contents: Contents, words: Array, word_limit: int) -> Mixer:
     return mixer
 
 
-def _check_history(words: Array, ledger: Ledger, limit: int) -> None:
-    places, sizes = np.array([entry[:2] for entry in ledger.entries.values()], np.int64).reshape(-1, 2).T
+def checked_places(ledger: Ledger, first: int, top: int) -> tuple[Array, Array]:
+    """Each message's place and size. With their markers, they must lie in order from `first` to `top`."""
+    spans = [entry[:2] for entry in ledger.entries.values()]
+    require(all(0 <= size <= top and 0 <= place <= top - size for place, size in spans), "a message's place")
+    places, sizes = np.array(spans, np.int64).reshape(-1, 2).T
     edges = np.column_stack([places - LEAD, places + sizes]).ravel()
-    in_order = within(edges, 0, len(words)) and (np.diff(edges) >= 0).all() and (sizes >= 0).all()
-    require(in_order, "a message's place")
+    require((np.diff(edges, prepend=first) >= 0).all(), "a message's place")
+    return places, sizes
+
+
+def _check_history(words: Array, ledger: Ledger, limit: int) -> None:
+    places, sizes = checked_places(ledger, 0, len(words))
     markers, tokens = words[ranges(places - LEAD, np.full(len(places), LEAD))], words[ranges(places, sizes)]
     sound = within(markers, CUT, START) and within(tokens, END_WORD, limit - 1)
     require(sound and np.count_nonzero(words) == len(markers) + len(tokens), "the history")

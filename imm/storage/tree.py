@@ -7,29 +7,14 @@ checks that the file is sound.
 import numpy as np
 
 from imm.kernels.tree.dishes import dish_counts, room_for_rows
-from imm.kernels.tree.hyperparameters import BANDS, DEPTHS, DISCOUNTS, LEVEL, PRIOR, STRENGTHS
-from imm.kernels.tree.layout import BIN, LEAD, ROOT, Tree, new_tree, tree_with_room
+from imm.kernels.tree.hyperparameters import BANDS, BUCKET, DEPTHS, DISCOUNTS, PRIOR, STRENGTHS
+from imm.kernels.tree.layout import BIN, LEAD, ROOT, Tree, new_tree, nodes_in_order, tree_with_room
 from imm.kernels.tree.rebuild import plant, repopulate
 from streams.kernels.arrays import Array, zeros
 from streams.kernels.index import index_with_room
 from streams.kernels.pool import new_pool
 from streams.runtime.spans import ranges
 from streams.storage.modelfile import Contents, require, within
-
-
-def nodes_in_order(tree: Tree) -> Array:
-    """The real nodes, by depth, then by parent, then by word."""
-    cells, values = tree.nodes.cells, tree.children.slots["value"]
-    remaining = np.sort(values[values > 0])
-    place = np.zeros(len(cells), np.int64)
-    layers, count = [np.array([ROOT])], 0
-    while len(layers[-1]):
-        place[layers[-1]] = count + 1 + np.arange(len(layers[-1]))
-        count += len(layers[-1])
-        parents = place[cells["parent"][remaining]]
-        layer, remaining = remaining[parents > 0], remaining[parents == 0]
-        layers.append(layer[np.argsort((parents[parents > 0] << 32) + cells["word"][layer])])
-    return np.concatenate(layers)
 
 
 def export_tree(tree: Tree, name: str, top: int) -> dict[str, Array]:
@@ -52,7 +37,7 @@ def export_tree(tree: Tree, name: str, top: int) -> dict[str, Array]:
         f"{name}.dishes": dishes[:, :3],
         f"{name}.bins": table_sizes[np.argsort(table_sizes[:, 0], kind="stable")],
         f"{name}.priors": np.column_stack([tree.priors[field] for field in PRIOR.names or ()]),
-        f"{name}.levels": tree.levels.view(np.float64).reshape(DEPTHS, BANDS, -1),
+        f"{name}.levels": tree.buckets.view(np.float64).reshape(DEPTHS, BANDS, -1),
         f"{name}.random": tree.random,
     }
 
@@ -68,9 +53,8 @@ def restore_tree(contents: Contents, name: str, words: Array, empty: Tree, open_
     _check_restaurants(nodes, dishes, open_vocabulary)
     check_bins(bins, dishes)
 
-    tree = new_tree(
-        words, *_hyperparameters(contents, name), max_depth, _random(contents, name), empty.skips_at
-    )
+    random = contents.array(f"{name}.random", np.uint64, 1).copy()
+    tree = new_tree(words, *_hyperparameters(contents, name), max_depth, random, empty.skips_at)
     tree = tree._replace(bins=new_pool(BIN, reserved=1 + len(bins)))
     numbers = 1 + np.arange(len(bins), dtype=np.int32)
     goes_on = np.diff(bins[:, 0], append=-1) == 0
@@ -88,21 +72,16 @@ def restore_tree(contents: Contents, name: str, words: Array, empty: Tree, open_
     return tree
 
 
-def _random(contents: Contents, name: str) -> Array:
-    return contents.array(f"{name}.random", np.uint64, 1).copy()
-
-
 def _hyperparameters(contents: Contents, name: str) -> tuple[Array, Array]:
     alpha, beta = contents.array(f"{name}.priors", np.float64, DEPTHS, 2).T
-    sound = within(alpha, 0, 1e9) and within(beta, 1e-9, 1e9)
-    require(sound, "the stop prior")
-    priors, levels = zeros(DEPTHS, PRIOR), zeros(DEPTHS * BANDS, LEVEL)
+    require(within(alpha, 0, 1e9) and within(beta, 1e-9, 1e9), "the stop prior")
+    priors, buckets = zeros(DEPTHS, PRIOR), zeros(DEPTHS * BANDS, BUCKET)
     priors["alpha"], priors["beta"] = alpha, beta
-    levels.view(np.float64)[:] = contents.array(f"{name}.levels", np.float64, DEPTHS, BANDS, 4).ravel()
-    sound = within(levels["discount"], 0, DISCOUNTS[1]) and within(levels["strength"], *STRENGTHS)
-    squares = np.concatenate([levels["discount_squares"], levels["strength_squares"]])
+    buckets.view(np.float64)[:] = contents.array(f"{name}.levels", np.float64, DEPTHS, BANDS, 4).ravel()
+    sound = within(buckets["discount"], 0, DISCOUNTS[1]) and within(buckets["strength"], *STRENGTHS)
+    squares = np.concatenate([buckets["discount_squares"], buckets["strength_squares"]])
     require(sound and (squares > 0).all(), "a hyperparameter")
-    return priors, levels
+    return priors, buckets
 
 
 def _check_restaurants(nodes: Array, dishes: Array, open_vocabulary: bool) -> None:

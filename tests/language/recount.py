@@ -80,7 +80,7 @@ def check_model(lm):
     if state.mixer:
         indexed = state.mixer.matches.slots["value"]
         assert np.array_equal(np.sort(indexed[indexed > 0]), np.flatnonzero(state.mixer.match_levels))
-    words = state.trees[0].words
+    words = lm._memory.history
     assert np.count_nonzero(words > 0) == lm.stats().tokens
     if not state.closed_size:
         cells = state.lexicon.words.cells

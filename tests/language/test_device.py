@@ -10,9 +10,6 @@ import pytest
 import torch
 from support.contracts import reloaded
 
-from imm.dense import distribution as dense
-from imm.dense import sample as dense_generation
-from imm.dense.device_cache import resident
 from language.corpora import BOOK, TEA
 from streams import feed
 
@@ -67,10 +64,11 @@ def test_a_closed_vocabulary(new, device):
 def test_chunks_and_workers_change_nothing(book, device, monkeypatch):
     lm, contexts = copy.deepcopy(book), [text[:90] for text in BOOK[:300]]
     rows, texts = lm.distribution(contexts, device), lm.generate_many(contexts, 2, seed=0, device=device)
-    shared = dense.distribution(lm._reader, list(map(lm.tokenizer.pack, contexts)), rows.device, workers=2)
-    torch.testing.assert_close(shared, rows, rtol=1e-5, atol=0)
-    monkeypatch.setattr(dense, "_DEVICE_CELLS", 1 << 16)
-    monkeypatch.setattr(dense, "_MOST_CONTEXTS", 170)
+    lm.workers = 2
+    torch.testing.assert_close(lm.distribution(contexts, device), rows, rtol=1e-5, atol=0)
+    lm.workers = 1
+    monkeypatch.setattr("imm.dense.distribution._DEVICE_CELLS", 1 << 16)
+    monkeypatch.setattr("imm.dense.distribution._MOST_CONTEXTS", 170)
     torch.testing.assert_close(lm.distribution(contexts, device), rows, rtol=1e-5, atol=0)
     assert lm.generate_many(contexts, 2, seed=0, device=device) == texts
     assert lm.distribution([], device).shape == (0, len(lm.vocabulary))
@@ -104,7 +102,7 @@ def test_copies_and_a_resumed_model_have_rows_of_their_own(new, device, tmp_path
         twin.learn("the end of the")
         for each in twin, lm:
             assert_matches_the_kernels(each, device)
-    rows = weakref.ref(resident(lm._reader))
+    rows = weakref.ref(lm._predictor.device_cache)
     del lm, each
     gc.collect()
     assert rows() is None
@@ -113,7 +111,7 @@ def test_copies_and_a_resumed_model_have_rows_of_their_own(new, device, tmp_path
 def test_generation_keeps_its_contexts_between_steps(book, device, monkeypatch):
     prompts = ["", "The", BOOK[3], " ".join(" ".join(BOOK).split()[:4090])]
     options = {"max_tokens": 30, "min_tokens": 30, "temperature": 0}
-    monkeypatch.setattr(dense_generation, "_LEAST_ROOM", 20)
+    monkeypatch.setattr("imm.dense.predictor._LEAST_ROOM", 20)
     assert book.generate_many(prompts, device=device, **options) == book.generate_many(prompts, **options)
 
 

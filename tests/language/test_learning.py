@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.contracts import reloaded, saved_bytes
 
-import imm.learning.memory
+import imm.memory
 from imm import END, InfiniteMarkovModel
 from imm.kernels.tree.hyperparameters import DISCOUNTS, STRENGTHS
 from language.corpora import BOOK, TEA
@@ -19,10 +19,10 @@ from language.recount import check_model
 def test_repetition_keeps_the_tree_shallow_and_the_scores_finite(new, messages):
     lm = new()
     lm.learn_many(messages)
-    tree = lm._memory.state.trees[0]
+    tree = lm._memory.tree
     assert tree.census[0].deepest < 100
-    assert DISCOUNTS[0] <= tree.levels["discount"].min() <= tree.levels["discount"].max() <= DISCOUNTS[1]
-    assert STRENGTHS[0] <= tree.levels["strength"].min() <= tree.levels["strength"].max() <= STRENGTHS[1]
+    assert DISCOUNTS[0] <= tree.buckets["discount"].min() <= tree.buckets["discount"].max() <= DISCOUNTS[1]
+    assert STRENGTHS[0] <= tree.buckets["strength"].min() <= tree.buckets["strength"].max() <= STRENGTHS[1]
     assert -200 < lm.log_prob("a new line") < 0
 
 
@@ -31,7 +31,7 @@ def test_learned_hyperparameters_beat_a_guess_and_fixed_ones_stay():
         InfiniteMarkovModel(adaptive=False, **each) for each in ({}, {"discount": 0.7, "strength": 1.0})
     )
     assert learned.perplexity(BOOK, learn=True) < fixed.perplexity(BOOK, learn=True)
-    assert set(fixed._memory.state.trees[0].levels[["discount", "strength"]].tolist()) == {(0.7, 1.0)}
+    assert set(fixed._memory.tree.buckets[["discount", "strength"]].tolist()) == {(0.7, 1.0)}
 
 
 def test_max_order_and_the_compact_prior_save_nodes():
@@ -109,7 +109,7 @@ def test_a_writer_is_heard_at_once_and_keeps_its_message_whole(new):
 def test_running_out_of_memory_takes_the_call_back(new, monkeypatch, messages, allowed):
     lm = new("chars")
     lm.learn_many(TEA)
-    before, grow, budget = (saved_bytes(lm), lm.stats()[:3]), imm.learning.memory.tree_with_room, [allowed]
+    before, grow, budget = (saved_bytes(lm), lm.stats()[:3]), imm.memory.tree_with_room, [allowed]
 
     def scarce(tree, *room):
         grown = grow(tree, *room)
@@ -118,7 +118,7 @@ def test_running_out_of_memory_takes_the_call_back(new, monkeypatch, messages, a
             raise MemoryError
         return grown
 
-    monkeypatch.setattr(imm.learning.memory, "tree_with_room", scarce)
+    monkeypatch.setattr(imm.memory, "tree_with_room", scarce)
     with pytest.raises(MemoryError):
         lm.learn_many(messages)
     assert lm.stats()[:2] == before[1][:2]

@@ -9,7 +9,7 @@ import pytest
 
 from imm import InfiniteMarkovModel
 from imm.cli import main
-from imm.curves import trace
+from imm.plot import trace
 
 LINES = [f"the {a} cat sat on the {b} mat" for a in ("red", "old", "fat") for b in ("wet", "new")] * 20
 

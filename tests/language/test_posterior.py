@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from imm import InfiniteMarkovModel
-from imm.kernels.learn.block import RESAMPLE
+from imm.kernels.learn.tasks import RESAMPLE, Task
 from imm.kernels.tree.layout import START
 from language.recount import read_tree
 from streams.kernels.batch import END_WORD, FIRST_WORD
@@ -64,7 +64,7 @@ def visits(lm, move):
     counts, (entry,) = Counter(), lm._ledger.entries.values()
     for _ in range(VISITS):
         move(lm)
-        tree = lm._memory.state.trees[0]
+        tree = lm._memory.tree
         seating = {
             ((where, word), sizes)
             for where, dishes in read_tree(tree)[0].items()
@@ -107,7 +107,7 @@ def test_single_token_moves_with_an_open_vocabulary():
     random = np.random.default_rng(0)
 
     def move(lm):
-        lm._memory.run([(RESAMPLE, 3 + token, 1, 0, 0, 0) for token in random.integers(6, size=6)])
+        lm._memory.run([Task(RESAMPLE, 3 + token, 1) for token in random.integers(6, size=6)])
 
     seen = visits(model_of("whitespace", "a b a b a", stop_prior=PRIOR, max_order=3), move)
     assert worst_gap(seen, exact_posterior(numbered([0, 1, 0, 1, 0]), lambda known: not known, 2)) < TOLERANCE

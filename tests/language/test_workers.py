@@ -6,8 +6,7 @@ import pytest
 from support.contracts import reloaded, saved_bytes
 
 from imm import InfiniteMarkovModel
-from imm.parallel import round as shards
-from imm.parallel import threads as crew
+from imm.parallel import threads
 from language.corpora import BOOK
 from language.recount import check_model
 from streams import Post
@@ -25,8 +24,8 @@ def learned(messages, tokens="whitespace", **settings):
 @pytest.fixture
 def short_rounds(monkeypatch):
     """Threads take even the smallest job, in rounds that are long for so small a model."""
-    monkeypatch.setattr(crew, "_WORTH_THREADS", 1)
-    monkeypatch.setattr(shards, "_SHORTEST_ROUND", 200)
+    monkeypatch.setattr(threads, "_WORTH_THREADS", 1)
+    monkeypatch.setattr("imm.parallel.round._SHORTEST_ROUND", 200)
 
 
 @pytest.mark.kernels
@@ -94,7 +93,7 @@ def test_a_window_keeps_the_threads_memory_flat(new):
 
 @pytest.mark.parametrize("allowed", [0, 3])
 def test_shards_that_run_out_of_memory_take_the_call_back(monkeypatch, allowed):
-    lm, grow = learned(BOOK[:600], adaptive=False, workers=2), crew.with_room
+    lm, grow = learned(BOOK[:600], adaptive=False, workers=2), threads.with_room
     before, permits = lm.stats(), iter(range(allowed))
 
     def scarce(*arguments):
@@ -102,7 +101,7 @@ def test_shards_that_run_out_of_memory_take_the_call_back(monkeypatch, allowed):
             raise MemoryError
         return grow(*arguments)
 
-    monkeypatch.setattr(crew, "with_room", scarce)
+    monkeypatch.setattr(threads, "with_room", scarce)
     with pytest.raises(MemoryError):
         lm.learn_many(BOOK[600:])
     assert (lm.stats().tokens, lm.stats().words) == (before.tokens, before.words)

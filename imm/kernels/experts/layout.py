@@ -24,12 +24,12 @@ TREE_EXPERTS = (
     (2, 2),
 )
 PAIR_EXPERT = TREE_EXPERTS.index((0, 2))
-RECENT_EXPERT = len(TREE_EXPERTS)  # five: see `recent`
+RECENT_EXPERT = len(TREE_EXPERTS)  # five: see `recency_cache`
 RECENT_EXPERTS = 5
 MATCH_EXPERT = RECENT_EXPERT + RECENT_EXPERTS
 assert MATCH_EXPERT + 1 == WIDTH
 
-# The gate's inputs are rows of one table. Each expert names one that says how sure it is; each word has one
+# The gate's inputs are rows of one matrix. Each expert names one that says how sure it is; each word has one
 # for every place among the last few; and common pairs of last words share some by their hash.
 SIGNS = DEPTHS * BANDS  # an expert's rows
 LAST_WORDS = 3
@@ -53,7 +53,7 @@ BOOKMARKS = record(
 
 
 class Mixer(NamedTuple):
-    rarities: Array  # of each token in the history, when it was learned; see `recent`
+    rarities: Array  # of each token in the history, when it was learned; see `recency_cache`
     match_levels: Array  # of each token in the history, plus one; 0 if it is not in `matches`
     matches: Index
     inputs: Array
@@ -68,7 +68,7 @@ class Mixer(NamedTuple):
     scratch: Array
 
 
-def table(rows: int) -> Array:
+def weight_matrix(rows: int) -> Array:
     return zeros(rows * WIDTH, np.float32).reshape(rows, WIDTH)
 
 
@@ -95,7 +95,7 @@ def mixer_with_room(
     if rows > len(squares):
         squares = with_length(squares, max(rows, len(squares) * 5 // 4))
     if len(inputs) < len(squares):
-        inputs = table(len(squares))
+        inputs = weight_matrix(len(squares))
         inputs[: len(mixer.inputs)] = mixer.inputs
     return mixer._replace(
         matches=index_with_room(mixer.matches, tokens, clear), inputs=inputs, input_squares=squares
@@ -105,7 +105,7 @@ def mixer_with_room(
 def new_mixer(history: int, words: int) -> Mixer:
     """An untrained mixer for a history of this length, and word numbers below `words`."""
     random, rows = np.random.default_rng(0), FIRST_WORD_INPUT + LAST_WORDS * words
-    inputs, outputs = table(rows), table(WIDTH + 1)
+    inputs, outputs = weight_matrix(rows), weight_matrix(WIDTH + 1)
     inputs[:FIRST_PAIR_INPUT] = random.normal(0.02, 0.1, (FIRST_PAIR_INPUT, WIDTH))
     outputs[:WIDTH] = random.normal(0, 0.1, (WIDTH, WIDTH))
     outputs[WIDTH, 0] = 3.0
@@ -122,5 +122,5 @@ def new_mixer(history: int, words: int) -> Mixer:
         recent_rarities=zeros(LEAD + 4 * REACH, np.uint8),
         opinions=opinions,
         signs=signs,
-        scratch=table(4),
+        scratch=weight_matrix(4),
     )

@@ -38,8 +38,8 @@ def consult_tree(
             depth = EXPERT_DEPTHS[expert]
             step = tree.path[min(max(depth, 0), steps - 1)]
             mixer.opinions[row, expert] = probability if depth == WHOLE else step.probability
-            sign = step.level % BANDS + 1 if 0 < depth < steps else 0
-            mixer.signs[row, expert] = step.level if depth == DEEPEST else sign
+            sign = step.bucket % BANDS + 1 if 0 < depth < steps else 0
+            mixer.signs[row, expert] = step.bucket if depth == DEEPEST else sign
 
 
 @kernel

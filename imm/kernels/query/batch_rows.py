@@ -7,10 +7,11 @@ import numpy as np
 from imm.kernels.experts.layout import REACH, RECENT, Mixer
 from imm.kernels.experts.recency_cache import first_voter, recall_history
 from imm.kernels.query.distribution import Blend, add_loose, blend_context, recent_mass
+from imm.kernels.query.sample import next_copy
 from imm.kernels.query.score import lay_out
 from imm.kernels.state import State
 from imm.kernels.tree.dishes import dish_count
-from imm.kernels.tree.layout import LEAD, ROOT
+from imm.kernels.tree.layout import LEAD, MAIN, ROOT
 from streams.kernels.arrays import Array, Record, record
 from streams.kernels.batch import UNKNOWN_WORD, Batch
 from streams.kernels.jit.decorators import entry, kernel, subroutine
@@ -21,8 +22,9 @@ SPAN = record(start=np.int64, length=np.int64, rated=np.int64)
 
 ROW = record(context=np.int32, cell=np.int32, dishes=np.int32, weight=np.float32, discount=np.float32)
 LOOSE = record(context=np.int32, word=np.int32, mass=np.float32)
-# The two experts in which every recent token votes, and the cells from the history's end to the context's.
-POLL = record(plain=np.float32, loud=np.float32, distance=np.int32)
+# The weights of the two recency experts whose votes ignore the context's words, and the number of cells
+# between the end of the history and the end of the context.
+CACHE_WEIGHTS = record(plain=np.float32, loud=np.float32, distance=np.int32)
 
 
 class Contexts(NamedTuple):
@@ -31,9 +33,9 @@ class Contexts(NamedTuple):
     spans: Array
 
 
-class Parts(NamedTuple):
+class SparseRows(NamedTuple):
     shares: Array  # for each context: the weight of each tree's root, and then the floor
-    polls: Array  # for each context
+    cache_weights: Array  # for each context
     rows: Array  # for each tree: its other rows
     loose: Array
     counts: Array  # of each tree's rows, and then of the loose words
@@ -48,7 +50,7 @@ def lay_out_contexts(lexicon: Lexicon, batch: Batch, contexts: Contexts) -> None
 
 @kernel
 def _recall_rated(mixer: Mixer | None, history: Array, contexts: Contexts, span: Record) -> None:
-    """Make the context's rated words the last query, which `recall_query` goes on from."""
+    """Put the context's words whose rarities are known in the recency cache, so that none is walked again."""
     if mixer is not None:  # noqa: SIM102 - Numba drops the branch only if this test stands alone
         if span.rated:
             marks = mixer.bookmarks[0]
@@ -60,12 +62,15 @@ def _recall_rated(mixer: Mixer | None, history: Array, contexts: Contexts, span:
 
 
 @subroutine
-def _poll_recent(blend: Blend, mixer: Mixer | None, contexts: Contexts, span: Record, poll: Record) -> None:
-    """Loosen the recent votes, but for those that the history casts whatever the context's words are."""
+def _split_votes(blend: Blend, mixer: Mixer | None, contexts: Contexts, span: Record, rest: Record) -> None:
+    """Add the recency cache's votes that depend on this context to the loose words.
+
+    The other votes are the same for all contexts but for their weights, which go to `rest` for torch.
+    """
     if mixer is not None:
         cell, worths = int(blend.summary[0].cell), blend.vote_worths
         first, own = first_voter(cell), max(LEAD + mixer.bookmarks[0].copied, first_voter(cell))
-        poll.plain, poll.loud, poll.distance = worths[0], worths[1], min(cell - own, RECENT)
+        rest.plain, rest.loud, rest.distance = worths[0], worths[1], min(cell - own, RECENT)
         conditional = 0.0, 0.0, worths[2], worths[3], worths[4]
         for voter in range(first, own):  # apart from the last loop, so that it vectorises
             blend.vote_masses[np.uint64(voter - first)] = recent_mass(mixer, conditional, cell, voter)
@@ -81,40 +86,51 @@ def _poll_recent(blend: Blend, mixer: Mixer | None, contexts: Contexts, span: Re
 
 
 @kernel
-def _list_blend(blend: Blend, state: State, context: int, parts: Parts) -> None:
-    summary, counts, last = blend.summary[0], parts.counts, len(state.trees)
-    parts.shares[context, last] = summary.floor
+def _write_blend(blend: Blend, state: State, context: int, sparse: SparseRows) -> None:
+    summary, counts, last = blend.summary[0], sparse.counts, len(state.trees)
+    sparse.shares[context, last] = summary.floor
     for term in blend.terms[: summary.terms]:
         if term.node == ROOT:
-            parts.shares[context, term.tree] = term.weight
+            sparse.shares[context, term.tree] = term.weight
         else:
-            node, row = (
-                state.trees[term.tree].nodes.cells[term.node],
-                parts.rows[term.tree, counts[term.tree]],
-            )
+            node = state.trees[term.tree].nodes.cells[term.node]
+            row = sparse.rows[term.tree, counts[term.tree]]
             row.context, row.cell, row.dishes = context, node.row, dish_count(node)
             row.weight, row.discount = term.weight, term.discount
             counts[term.tree] += 1
     for word in blend.loose_words[: summary.loose]:
-        loose = parts.loose[counts[last]]
+        loose = sparse.loose[counts[last]]
         loose.context, loose.word, loose.mass = context, word, blend.by_word[word].loose
         counts[last] += 1
 
 
 @entry
-def list_parts(blend: Blend, state: State, contexts: Contexts, first: int, stop: int, parts: Parts) -> int:
-    """List the contexts from `first` to `stop`, while their parts fit. Return the first one that is left."""
+def write_sparse_rows(
+    blend: Blend, state: State, contexts: Contexts, first: int, stop: int, sparse: SparseRows
+) -> int:
+    """Write the blends of the contexts from `first` to `stop`, while they fit. Return the first one left."""
     summary = blend.summary[0]
     for context in range(first, stop):
         span = contexts.spans[context]
-        _recall_rated(state.mixer, state.trees[0].words, contexts, span)
+        _recall_rated(state.mixer, state.trees[MAIN].words, contexts, span)
         blend_context(blend, state, contexts.words[span.start :], span.length)
-        _poll_recent(blend, state.mixer, contexts, span, parts.polls[context])
+        _split_votes(blend, state.mixer, contexts, span, sparse.cache_weights[context])
         add_loose(blend, UNKNOWN_WORD, summary.unknown)
         for which in range(len(state.trees)):
-            if parts.counts[which] + summary.terms > parts.rows.shape[1]:
+            if sparse.counts[which] + summary.terms > sparse.rows.shape[1]:
                 return context
-        if parts.counts[-1] + summary.loose > len(parts.loose):
+        if sparse.counts[-1] + summary.loose > len(sparse.loose):
             return context
-        _list_blend(blend, state, context, parts)
+        _write_blend(blend, state, context, sparse)
     return stop
+
+
+@entry
+def mark_copies(history: Array, contexts: Contexts, length: int, column_of: Array, copies: Array) -> None:
+    """For each context, mark the columns of the words that would copy over `length` words of the history."""
+    for context, span in enumerate(contexts.spans):
+        words = contexts.words[span.start :]
+        other = next_copy(history, 0, words, span.length, length)
+        while other:
+            copies[context, column_of[history[other]]] = True
+            other = next_copy(history, other, words, span.length, length)

@@ -24,7 +24,7 @@ from imm.kernels.experts.mixture import EXPERT_DEPTHS, FIRST_EXPERTS, consult_tr
 from imm.kernels.experts.recency_cache import NEAR, consult_recent, first_voter, recall_query, votes_of
 from imm.kernels.state import State
 from imm.kernels.tree.dishes import dish_at, dish_count, find_dish
-from imm.kernels.tree.layout import LONGEST_ORDER, Tree
+from imm.kernels.tree.layout import LONGEST_ORDER, MAIN, Tree
 from imm.kernels.tree.path import base_probability, knows_end, pass_shares_up, share_by_order, walk
 from imm.kernels.tree.prefetch import prefetch_context
 from imm.kernels.tree.restaurant import discounted
@@ -55,7 +55,7 @@ SLOT = record(loose=np.float64, stamp=np.int64)
 
 
 class Blend(NamedTuple):
-    """Scratch for one query at a time."""
+    """One context's distribution. It is scratch: `blend_context` fills it, and the next query reuses it."""
 
     summary: Array
     steps: Array  # of each tree's path
@@ -118,7 +118,7 @@ def _clear(blend: Blend) -> None:
 @kernel
 def _add_base(blend: Blend, state: State, share: float) -> None:
     summary = blend.summary[0]
-    ended = knows_end(state.trees[0])
+    ended = knows_end(state.trees[MAIN])
     mass = share * base_probability(state.closed_size, False, ended)
     if state.closed_size:
         summary.floor = mass
@@ -131,13 +131,13 @@ def _add_base(blend: Blend, state: State, share: float) -> None:
 def _consult_gate(blend: Blend, state: State, mixer: Mixer | None, words: Array, position: int) -> None:
     """Share the weight among the experts: on the trees' paths, as the recent votes' worth, and as a word."""
     if mixer is None:
-        share_by_order(state.trees[0], blend.steps[0], 1.0)
+        share_by_order(state.trees[MAIN], blend.steps[MAIN], 1.0)
         return
     for which in range(len(state.trees)):
         consult_tree(mixer, 0, state.trees[which], which, blend.steps[which], 1.0)
     summary = blend.summary[0]
     cast = consult_recent(mixer, 0, summary.cell, UNKNOWN_WORD)
-    expected = consult_matches(mixer, 0, state.trees[0].words, words, position, UNKNOWN_WORD)
+    expected = consult_matches(mixer, 0, state.trees[MAIN].words, words, position, UNKNOWN_WORD)
     scale = 1 / weigh_experts(mixer, 0, words, position)
     for which in range(len(state.trees)):
         tree, steps = state.trees[which], blend.steps[which]
@@ -161,9 +161,8 @@ def blend_context(blend: Blend, state: State, words: Array, position: int) -> No
     for which in range(len(state.trees)):
         prefetch_context(state.trees[which], words, position)
     _clear(blend)
-    blend.summary[0].cell = recall_query(
-        state.mixer, state.trees[0], state.closed_size, words, position, position
-    )
+    cell = recall_query(state.mixer, state.trees[MAIN], state.closed_size, words, position, position)
+    blend.summary[0].cell = cell
     for which in range(len(state.trees)):
         blend.steps[which] = walk(state.trees[which], words, position, UNKNOWN_WORD, state.closed_size)[0]
     _consult_gate(blend, state, state.mixer, words, position)
@@ -190,7 +189,7 @@ def recent_mass(mixer: Mixer, worths: tuple[float, ...], cell: int, voter: int) 
 
 @subroutine
 def loosen_recent(blend: Blend, mixer: Mixer | None) -> None:
-    """Turn the recent tokens' votes into loose words. Only a plain draw can do without."""
+    """Add the recency cache's votes to the loose words. Call it before reading any one word's mass."""
     summary = blend.summary[0]
     if mixer is None:
         return
@@ -234,9 +233,8 @@ def mass_of(blend: Blend, state: State, word: int) -> float:
             if rank < 0:
                 lacking = term.tree
             else:
-                mass += term.weight * discounted(
-                    dish_at(tree, tree.nodes.cells[term.node], rank), term.discount
-                )
+                dish = dish_at(tree, tree.nodes.cells[term.node], rank)
+                mass += term.weight * discounted(dish, term.discount)
     return float(mass)
 
 

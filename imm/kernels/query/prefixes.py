@@ -3,7 +3,7 @@
 import numpy as np
 
 from imm.kernels.query.distribution import Blend, blend_context, loosen_recent, mass_of, weigh_all
-from imm.kernels.query.heap import offer, sort_best_first
+from imm.kernels.query.top_k import offer, sort_best_first
 from imm.kernels.state import State
 from streams.kernels.arrays import Array, Record
 from streams.kernels.batch import FIRST_WORD, Batch

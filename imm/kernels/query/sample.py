@@ -14,7 +14,7 @@ from imm.kernels.query.distribution import (
 from imm.kernels.query.top_k import top_words
 from imm.kernels.state import State
 from imm.kernels.tree.dishes import dish_at, dish_count
-from imm.kernels.tree.layout import ROOT, Tree
+from imm.kernels.tree.layout import MAIN, ROOT, Tree
 from imm.kernels.tree.restaurant import discounted
 from streams.kernels.arrays import Array, Record, record
 from streams.kernels.batch import END_WORD, UNKNOWN_WORD
@@ -59,7 +59,7 @@ def _draw_dish(tree: Tree, term: Record, random: Array) -> int:
 
 @kernel
 def _draw_plainly(blend: Blend, state: State, random: Array) -> int:
-    """A row by its mass, then a word in it. UNKNOWN_WORD asks for another try."""
+    """Draw a row by its mass, and then a word in it. UNKNOWN_WORD asks for another try."""
     summary = blend.summary[0]
     point = uniform(random) * (1 - summary.unknown)
     for number in range(summary.terms):
@@ -134,16 +134,15 @@ def _draw(blend: Blend, state: State, options: Record, random: Array) -> int:
         count = top_words(blend, state, max(options.top_k, 1))
         if not count:
             return END_WORD
-    words = state.closed_size or dish_count(state.trees[0].nodes.cells[ROOT])
+    words = state.closed_size or dish_count(state.trees[MAIN].nodes.cells[ROOT])
     for _ in range(min(_LEAST_TRIES + words // _WORDS_A_TRY, _MOST_TRIES) if by_rejection else 0):
         word = _draw_plainly(blend, state, random)
         if is_barred(blend, word):
             continue
         if options.temperature == 1:
             return word
-        if uniform(random) < (mass_of(blend, state, word) / blend.candidates[0].mass) ** (
-            1 / options.temperature - 1
-        ):
+        relative = mass_of(blend, state, word) / blend.candidates[0].mass
+        if uniform(random) < relative ** (1 / options.temperature - 1):
             return word
     if not options.top_k:
         count = _all_words(blend, state)
@@ -151,21 +150,22 @@ def _draw(blend: Blend, state: State, options: Record, random: Array) -> int:
 
 
 @subroutine
-def _bar_copies(blend: Blend, history: Array, words: Array, position: int, length: int) -> None:
-    """Bar each word that follows the last `length` words anywhere in the history."""
+def next_copy(history: Array, after: int, words: Array, position: int, length: int) -> int:
+    """The next position of the history whose word follows the `length` words before `position`, or 0."""
     if length >= position:
-        return
+        return 0
     for back in range(1, length + 1):
         if words[position - back] <= END_WORD:
-            return
+            return 0
     last, before = words[position - 1], words[position - min(length, 2)]
-    for other in range(length, len(history)):
+    for other in range(max(length, after + 1), len(history)):
         if (history[other - 1] == last) & (history[other - min(length, 2)] == before):
             back = 3
             while back <= length and history[other - back] == words[position - back]:
                 back += 1
             if back > length and history[other] > END_WORD:
-                bar(blend, history[other])
+                return other
+    return 0
 
 
 @entry
@@ -180,7 +180,7 @@ def continue_words(
     random: Array,
 ) -> int:
     """Draw `words[start:stop]`, or up to the end of the message. Return where it stopped."""
-    options = option[0]
+    options, history = option[0], state.trees[MAIN].words
     for position in range(start, stop):
         blend_context(blend, state, words, position)
         for word in blocked:
@@ -188,8 +188,10 @@ def continue_words(
         if options.min_tokens > 0:
             options.min_tokens -= 1
             bar(blend, END_WORD)
-        if options.max_copy:
-            _bar_copies(blend, state.trees[0].words, words, position, options.max_copy)
+        other = next_copy(history, 0, words, position, options.max_copy) if options.max_copy else 0
+        while other:
+            bar(blend, history[other])
+            other = next_copy(history, other, words, position, options.max_copy)
         words[position] = _draw(blend, state, options, random)
         if words[position] == END_WORD:
             return position

@@ -5,7 +5,7 @@ import math
 from imm.kernels.experts.mixture import consult_tree, mix_block, prefetch_block
 from imm.kernels.experts.recency_cache import note_voter, recall_query
 from imm.kernels.state import State
-from imm.kernels.tree.layout import BLOCK, LEAD, START, Tree, token_positions
+from imm.kernels.tree.layout import BLOCK, LEAD, MAIN, START, Tree, token_positions
 from imm.kernels.tree.new_words import spelling_log_probability
 from imm.kernels.tree.path import order_prior, walk
 from imm.kernels.tree.prefetch import look_ahead_at
@@ -28,38 +28,59 @@ def lay_out(lexicon: Lexicon, batch: Batch, message: int, words: Array) -> int:
     return position
 
 
+@kernel
+def _spelling(state: State, word: int, batch: Batch, token: int) -> float:
+    if word != UNKNOWN_WORD:
+        return 0.0
+    return spelling_log_probability(state.spelling, batch.text, batch.tokens[token])
+
+
+@kernel
+def _lay_out_and_spell(state: State, batch: Batch, message: int, words: Array, spellings: Array) -> int:
+    """Return the number of cells that the message takes."""
+    length = lay_out(state.lexicon, batch, message, words) + 1
+    for position in range(LEAD, length):
+        token = batch.bounds[message] + position - LEAD
+        spellings[token + message] = _spelling(state, words[position], batch, token)
+    return length
+
+
+@entry
+def lay_out_messages(state: State, batch: Batch, words: Array, spellings: Array) -> None:
+    """Lay all messages out. `spellings` gets the log-probability of each new word's spelling, and else 0."""
+    top = 0
+    for message in range(len(batch.bounds) - 1):
+        top += _lay_out_and_spell(state, batch, message, words[top:], spellings)
+
+
 @subroutine
 def _score_block(state: State, words: Array, start: int, stop: int) -> int:
     """Put the probabilities of the tokens of `words[start:stop]` in `State.scores`. Return their number."""
     positions = state.positions[: token_positions(words, start, stop, UNKNOWN_WORD, state.positions)]
     prefetch_block(state.mixer, words, start, stop)
-    cell = recall_query(state.mixer, state.trees[0], state.closed_size, words, start, stop)
+    cell = recall_query(state.mixer, state.trees[MAIN], state.closed_size, words, start, stop)
     for which in range(len(state.trees)):
         tree = state.trees[which]
         look_ahead_at(tree, words, positions, False)
         for row, position in enumerate(positions):
             steps, probability = walk(tree, words, position, words[position], state.closed_size)
-            if not which:
+            if which == MAIN:
                 state.scores[row] = probability
                 note_voter(state.mixer, cell + row, words[position], tree, probability)
             consult_tree(state.mixer, row, tree, which, steps, probability)
-    mix_block(state.mixer, state.trees[0].words, words, positions, cell, state.scores)
+    mix_block(state.mixer, state.trees[MAIN].words, words, positions, cell, state.scores)
     return len(positions)
 
 
 @entry
 def score(state: State, batch: Batch, words: Array, probabilities: Array, spellings: Array) -> None:
-    """Score every token and end, each message on its own. A new word's spelling has its logarithm.
+    """Score every token and end, each message on its own. `spellings` gets what `lay_out_messages` gives it.
 
     `words` is scratch, with room for all the messages and their markers.
     """
     messages, top, done = len(batch.bounds) - 1, 0, 0
     for message in range(messages):
-        end = top + lay_out(state.lexicon, batch, message, words[top:])
-        for position in range(top + LEAD, end + 1):
-            token = batch.bounds[message] + position - top - LEAD
-            spellings[token + message] = _spelling(state, words[position], batch, token)
-        top = end + 1
+        top += _lay_out_and_spell(state, batch, message, words[top:], spellings)
         # Whole blocks are faster, but a mixture would take the earlier messages for recent text.
         if len(state.trees) > 1 or message == messages - 1:
             for start in range(LEAD, top, BLOCK):
@@ -67,15 +88,6 @@ def score(state: State, batch: Batch, words: Array, probabilities: Array, spelli
                     probabilities[done] = state.scores[row]
                     done += 1
             top = 0
-
-
-@kernel
-def _spelling(state: State, word: int, batch: Batch, token: int) -> float:
-    return (
-        spelling_log_probability(state.spelling, batch.text, batch.tokens[token])
-        if word == UNKNOWN_WORD
-        else 0.0
-    )
 
 
 @entry
@@ -89,11 +101,10 @@ def score_word(state: State, words: Array, position: int, batch: Batch) -> float
 @entry
 def order_posterior(state: State, words: Array, position: int, posterior: Array) -> int:
     """Write p(n | w, h), in proportion to pi_n P_n(w), for each depth. Return the number of depths."""
-    steps, probability = walk(state.trees[0], words, position, words[position], state.closed_size)
+    tree = state.trees[MAIN]
+    steps, probability = walk(tree, words, position, words[position], state.closed_size)
     for depth in range(steps):
-        posterior[depth] = (
-            order_prior(state.trees[0], depth, steps) * state.trees[0].path[depth].probability / probability
-        )
+        posterior[depth] = order_prior(tree, depth, steps) * tree.path[depth].probability / probability
     return steps
 
 

@@ -1,7 +1,9 @@
-"""The exact top k of a blend, by a threshold merge of its rows."""
+"""The exact top k of a blend, by the threshold algorithm over its sorted rows.
+
+The best candidates so far are kept in a heap, with the worst of them on top.
+"""
 
 from imm.kernels.query.distribution import Blend, blend_context, is_barred, loosen_recent, mass_of
-from imm.kernels.query.heap import mass_to_beat, offer, sort_best_first
 from imm.kernels.state import State
 from imm.kernels.tree.dishes import dish_at, dish_count
 from streams.kernels.arrays import Array, Record
@@ -10,8 +12,59 @@ from streams.kernels.index import combine, prefetch_key
 from streams.kernels.jit.decorators import entry, kernel, subroutine
 
 
+@kernel
+def _put(heap: Array, at: int, word: int, mass: float) -> None:
+    heap[at].word, heap[at].mass = word, mass
+
+
+@kernel
+def _is_worse(word: int, mass: float, heap: Array, at: int) -> bool:
+    return bool(mass < heap[at].mass or (mass == heap[at].mass and word > heap[at].word))
+
+
 @subroutine
-def consider(blend: Blend, state: State, word: int, count: int, k: int) -> int:
+def _replace_worst(heap: Array, count: int, word: int, mass: float) -> None:
+    at = 0
+    while 2 * at + 1 < count:
+        child = 2 * at + 1
+        child += child + 1 < count and _is_worse(heap[child + 1].word, heap[child + 1].mass, heap, child)
+        if _is_worse(word, mass, heap, child):
+            break
+        _put(heap, at, heap[child].word, heap[child].mass)
+        at = child
+    _put(heap, at, word, mass)
+
+
+@kernel
+def mass_to_beat(heap: Array, count: int, k: int) -> float:
+    return float(heap[0].mass) if count == k else 0.0
+
+
+@kernel
+def offer(heap: Array, count: int, k: int, word: int, mass: float) -> int:
+    """Keep the candidate if it is among the best `k`. Return the heap's new size."""
+    if count == k:
+        if not _is_worse(word, mass, heap, 0):
+            _replace_worst(heap, count, word, mass)
+        return count
+    at = count
+    while at and _is_worse(word, mass, heap, (at - 1) >> 1):
+        _put(heap, at, heap[(at - 1) >> 1].word, heap[(at - 1) >> 1].mass)
+        at = (at - 1) >> 1
+    _put(heap, at, word, mass)
+    return count + 1
+
+
+@kernel
+def sort_best_first(heap: Array, count: int) -> None:
+    for last in range(count - 1, 0, -1):
+        word, mass = heap[0].word, heap[0].mass
+        _replace_worst(heap, last, heap[last].word, heap[last].mass)
+        _put(heap, last, word, mass)
+
+
+@subroutine
+def _consider(blend: Blend, state: State, word: int, count: int, k: int) -> int:
     """Offer a word to the candidates, once for each context. Return their number."""
     slot, stamp = blend.by_word[word], blend.summary[0].stamp
     if slot.stamp == stamp or is_barred(blend, word):
@@ -22,12 +75,12 @@ def consider(blend: Blend, state: State, word: int, count: int, k: int) -> int:
 
 @kernel
 def _consider_unread(blend: Blend, state: State, word: int, bound: float, count: int, k: int) -> int:
-    """Unless the word could not win even if the rows gave it all of `bound`."""
+    """`_consider` a word, unless it could not win even if the rows gave it all of `bound`."""
     if blend.by_word[word].loose + bound + blend.summary[0].floor < mass_to_beat(blend.candidates, count, k):
         return count
     for term in blend.terms[: blend.summary[0].terms]:
         prefetch_key(state.trees[term.tree].ranks, combine(term.node, word))
-    return consider(blend, state, word, count, k)
+    return _consider(blend, state, word, count, k)
 
 
 @kernel
@@ -70,7 +123,7 @@ def top_words(blend: Blend, state: State, k: int) -> int:
         for word in range(END_WORD, FIRST_WORD + state.closed_size):
             if count == k:
                 break
-            count = consider(blend, state, word, count, k)
+            count = _consider(blend, state, word, count, k)
     sort_best_first(best, count)
     return count
 

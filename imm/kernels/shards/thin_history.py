@@ -52,6 +52,7 @@ def locate(tree: Tree, top: int, anchors: Array, stretches: Array, found: Array)
 
 @kernel
 def _mark_needed(tree: Tree, top: int, needed: Array) -> None:
+    """Make `needed` nonzero for the shard's tokens, and for as much of their contexts as their depths."""
     reach, unfinished = 0, tree.words[top - 1] > END_WORD  # the rest of such a message is still to be seated
     for position in range(top - 1, LEAD - 1, -1):
         reach = max(reach - 1, int(tree.depths[position]), int(unfinished))

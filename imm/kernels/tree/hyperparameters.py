@@ -1,6 +1,7 @@
-"""Hyperparameters: a stop prior for each depth, and a discount and a strength for each level.
+"""Hyperparameters: a stop prior for each depth, and a discount and a strength for each bucket.
 
-A level is a depth together with a band of restaurant sizes. The last depth's values serve all deeper ones.
+Restaurants of one depth and one band of sizes form a bucket, and share its two values. The last depth's
+values serve all deeper ones.
 """
 
 import math
@@ -16,7 +17,7 @@ BANDS = 24
 
 PRIOR = record(alpha=np.float64, beta=np.float64)
 # The squares are sums of squared gradients. Infinite ones mark a value as fixed.
-LEVEL = record(
+BUCKET = record(
     discount=np.float64, strength=np.float64, discount_squares=np.float64, strength_squares=np.float64
 )
 
@@ -39,7 +40,7 @@ def stop_probability(prior: Record, stops: int, passes: int) -> float:
 
 
 @kernel
-def level_of(depth: int, customers: int, dishes: int) -> int:
+def bucket_of(depth: int, customers: int, dishes: int) -> int:
     variety = int(2 * dishes > customers) + int(dishes > 1)
     return min(depth, DEPTHS - 1) * BANDS + 3 * int(_SIZE_BAND[min(customers, 65)]) + variety
 
@@ -50,14 +51,14 @@ def _clamped(value: float, limits: tuple[float, float]) -> float:
 
 
 @kernel
-def adapt(level: Record, by_discount: float, by_strength: float) -> None:
+def adapt(bucket: Record, by_discount: float, by_strength: float) -> None:
     """One AdaGrad step up the gradient of a token's log-probability; the strength moves on a log scale."""
-    if level.discount_squares < math.inf:
-        level.discount_squares = level.discount_squares * _MEMORY + by_discount * by_discount
-        step = _RATE * by_discount / math.sqrt(level.discount_squares)
-        level.discount = _clamped(level.discount + step, DISCOUNTS)
-    if level.strength_squares < math.inf:
-        by_log = by_strength * (level.strength + 1)
-        level.strength_squares = level.strength_squares * _MEMORY + by_log * by_log
-        step = 4 * _RATE * by_log / math.sqrt(level.strength_squares)
-        level.strength = _clamped(level.strength + step * (level.strength + 1), STRENGTHS)
+    if bucket.discount_squares < math.inf:
+        bucket.discount_squares = bucket.discount_squares * _MEMORY + by_discount * by_discount
+        step = _RATE * by_discount / math.sqrt(bucket.discount_squares)
+        bucket.discount = _clamped(bucket.discount + step, DISCOUNTS)
+    if bucket.strength_squares < math.inf:
+        by_log = by_strength * (bucket.strength + 1)
+        bucket.strength_squares = bucket.strength_squares * _MEMORY + by_log * by_log
+        step = 4 * _RATE * by_log / math.sqrt(bucket.strength_squares)
+        bucket.strength = _clamped(bucket.strength + step * (bucket.strength + 1), STRENGTHS)

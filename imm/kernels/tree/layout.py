@@ -15,7 +15,8 @@ from streams.kernels.index import Index, index_with_room, new_index
 from streams.kernels.jit.decorators import kernel
 from streams.kernels.pool import Pool, new_pool, pool_with_room, pooled_record
 
-ROOT = 1
+ROOT = 1  # its node's number
+MAIN = 0  # the paper's tree, among a model's trees
 LONGEST_ORDER = 4096
 NO_SKIP = 2 * LONGEST_ORDER
 
@@ -32,7 +33,7 @@ NODE = pooled_record(
     customers=np.int32,
     tables=np.int32,
     row=np.int32,  # the block of its dishes
-    extent=np.int32,  # see `rows`
+    extent=np.int32,  # its number of dishes, and the size of their block: see `dishes`
 )
 DISH = pooled_record(word=np.int32, customers=np.int32, tables=np.int32, bins=np.int32)
 BIN = pooled_record(seats=np.int32, tables=np.int32, smaller=np.int32)  # tables of one size
@@ -40,17 +41,17 @@ CENSUS = record(
     nodes=np.int64,  # those of chains included
     deepest=np.int64,  # no token is deeper
     dishes_wanted=np.int64,
-    # While the root is frozen: what it is owed, and the length of the list of `Tree.errands`.
+    # While the root is frozen: the stops and passes that it has missed, and the length of `Tree.deferred`.
     root_stops=np.int64,
     root_passes=np.int64,
-    errands=np.int64,
+    deferred=np.int64,
 )
 
 # One node on the way down a context, with all that the formulas need of it.
 STEP = record(
     node=np.int32,  # or, in a chain, minus the position of its token
     key=np.int32,
-    level=np.int32,
+    bucket=np.int32,
     tables=np.int32,
     discount=np.float64,
     scale=np.float64,  # 1 / (strength + customers)
@@ -70,7 +71,7 @@ VISIT = record(position=np.int32, key=np.int32, node=np.int32, cell=np.int32, sp
 
 
 class Tree(NamedTuple):
-    words: Array  # the history
+    words: Array  # the history: the word number of every learned token, which a model's trees share
     depths: Array  # of each token in the history, plus one; 0 where none is seated
     nodes: Pool
     children: Index  # a context's key -> its node, or minus the position of its chain's token
@@ -78,19 +79,19 @@ class Tree(NamedTuple):
     ranks: Index  # (node, word) -> rank + 1, for long rows
     bins: Pool
     changed: Array  # 1 for each page of dishes written since a device copied it; it may cover none
-    priors: Array  # see `levels`
-    levels: Array
+    priors: Array  # see `hyperparameters`
+    buckets: Array
     max_depth: int
     skips_at: int  # from this depth on, it looks one word further back
     census: Array
-    errands: Array  # empty, unless the root is frozen; see `shards`
+    deferred: Array  # empty, unless the root is frozen: see `imm.kernels.shards.frozen_root`
     random: Array
-    path: Array  # scratch
-    visits: Array  # scratch
+    path: Array  # scratch: a STEP for each depth
+    visits: Array  # scratch: see `prefetch`
 
 
 def new_tree(
-    words: Array, priors: Array, levels: Array, max_depth: int, random: Array, skips_at: int = NO_SKIP
+    words: Array, priors: Array, buckets: Array, max_depth: int, random: Array, skips_at: int = NO_SKIP
 ) -> Tree:
     census = zeros(1, CENSUS)
     census[0].nodes = 1
@@ -104,11 +105,11 @@ def new_tree(
         bins=new_pool(BIN),
         changed=zeros(0, np.uint8),
         priors=priors,
-        levels=levels,
+        buckets=buckets,
         max_depth=max_depth,
         skips_at=skips_at,
         census=census,
-        errands=zeros(0, np.int32),
+        deferred=zeros(0, np.int32),
         random=random,
         path=zeros(max_depth + 1, STEP),
         visits=zeros(9 * BLOCK, VISIT),
@@ -130,6 +131,21 @@ def tree_with_room(
 def with_own_scratch(tree: Tree) -> Tree:
     """The same tree, for another thread to walk."""
     return tree._replace(path=zeros(len(tree.path), STEP), visits=zeros(len(tree.visits), VISIT))
+
+
+def nodes_in_order(tree: Tree) -> Array:
+    """The real nodes, by depth, then by parent, then by word."""
+    cells, values = tree.nodes.cells, tree.children.slots["value"]
+    remaining = np.sort(values[values > 0])
+    place = np.zeros(len(cells), np.int64)
+    layers, count = [np.array([ROOT])], 0
+    while len(layers[-1]):
+        place[layers[-1]] = count + 1 + np.arange(len(layers[-1]))
+        count += len(layers[-1])
+        parents = place[cells["parent"][remaining]]
+        layer, remaining = remaining[parents > 0], remaining[parents == 0]
+        layers.append(layer[np.argsort((parents[parents > 0] << 32) + cells["word"][layer])])
+    return np.concatenate(layers)
 
 
 @kernel

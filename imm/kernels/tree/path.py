@@ -1,7 +1,11 @@
-"""The way down the tree along one context, and a word's probability there. It fills `Tree.path`."""
+"""The way down the tree along one context, and a word's probability there. It fills `Tree.path`.
+
+In Mochihashi and Sumita (2007), a token stops at depth n with probability q_n, once it has come that far.
+That gives a prior pi_n over the depths, which weighs the probabilities P_n of the restaurants on the way.
+"""
 
 from imm.kernels.tree.dishes import dish_at, dish_count, find_dish
-from imm.kernels.tree.hyperparameters import level_of, prior_at, stop_probability
+from imm.kernels.tree.hyperparameters import bucket_of, prior_at, stop_probability
 from imm.kernels.tree.layout import ROOT, Tree
 from imm.kernels.tree.restaurant import discounted, word_probability
 from streams.kernels.arrays import Array, Record
@@ -34,7 +38,7 @@ def _same_context(tree: Tree, other: int, words: Array, position: int, length: i
 
 @kernel
 def find_child(tree: Tree, parent: int, key: int, words: Array, position: int, depth: int) -> int:
-    """The context's node at `depth`, as `Step.node` names it, or 0. `parent` is the one above."""
+    """The context's node at `depth`, as a STEP's `node` names it, or 0. `parent` is the one above."""
     word = context_word(tree, words, position, depth)
     if parent < 0:
         goes_on = tree.depths[-parent] > depth and context_word(tree, tree.words, -parent, depth) == word
@@ -60,12 +64,12 @@ def _describe(tree: Tree, step: Record, depth: int) -> None:
     else:
         stops = int(tree.depths[-step.node] == depth + 1)
         passes, customers, tables, dishes = 1 - stops, 1, 1, 1
-    step.level = level_of(depth, customers, dishes)
-    level = tree.levels[step.level]
+    step.bucket = bucket_of(depth, customers, dishes)
+    bucket = tree.buckets[step.bucket]
     step.tables = tables
-    step.discount = level.discount
-    step.scale = 1 / (level.strength + customers)
-    step.escape = (level.strength + level.discount * tables) * step.scale
+    step.discount = bucket.discount
+    step.scale = 1 / (bucket.strength + customers)
+    step.escape = (bucket.strength + bucket.discount * tables) * step.scale
     step.stop = stop_probability(prior_at(tree, depth), stops, passes)
 
 

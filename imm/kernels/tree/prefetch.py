@@ -132,9 +132,8 @@ def _fetch_tables(tree: Tree, words: Array, count: int) -> int:
     for number in range(count):
         position, node, cell = visits[number].position, visits[number].node, visits[number].cell
         prefetch(tree.bins.cells, dishes[cell].bins)
-        moves = (dishes[cell].word == words[position]) & (
-            dishes[cell - 1].customers == dishes[cell].customers
-        )
+        is_tied = dishes[cell - 1].customers == dishes[cell].customers
+        moves = (dishes[cell].word == words[position]) & is_tied
         visit = visits[movers]
         visit.node, visit.cell = node, cell
         prefetch(dishes, cell - SHORT_RUN * moves)

@@ -40,6 +40,7 @@ def plant(tree: Tree, nodes: Array, dishes: Array, keys: Array) -> bool:
 
 @kernel
 def _arrive(tree: Tree, number: int, word: int, customers: int, arrivals: Array) -> bool:
+    """Count customers that a node's dish must have. False if the node lacks the dish."""
     rank = find_dish(tree, number, word)
     if rank >= 0:
         arrivals[tree.nodes.cells[number].row + rank] += customers

@@ -1,4 +1,8 @@
-"""One Pitman-Yor restaurant: a word's probability, and customers coming and going."""
+"""One Pitman-Yor restaurant, as in Teh (2006): a word's probability, and customers coming and going.
+
+The dish of a word w has c_w customers at t_w tables. c and t are their sums over all dishes, d is the
+discount, and theta is the strength.
+"""
 
 from imm.kernels.tree.dishes import append_dish, count_customer, dish_at, drop_last_dish, find_dish
 from imm.kernels.tree.layout import Tree

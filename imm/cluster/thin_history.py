@@ -1,10 +1,10 @@
-"""Keeping a shard's history thin, and finding tokens in it by their places. See `kernels.snippets`."""
+"""Keeping a shard's history thin, and finding tokens in it. See `imm.kernels.shards.thin_history`."""
 
 import numpy as np
 
 from imm.kernels.shards.thin_history import STRIDE, locate, set_anchors, thin
 from imm.kernels.tree.layout import LEAD, START
-from imm.learning.memory import Memory
+from imm.memory import Memory
 from streams.kernels.arrays import Array, with_length, zeros
 from streams.storage.modelfile import require, within
 
@@ -12,7 +12,12 @@ _SLACK = 1 << 16  # cells
 OPENING = np.full(LEAD, START, np.int32)  # no context can run off the front of a history that begins so
 
 
-class Snippets:
+class ThinHistory:
+    """Owns the anchors that lead from places in the whole model's history to positions in a shard's.
+
+    Places never change. Positions do, in `thin` and so in `append`.
+    """
+
     def __init__(self, memory: Memory, top: int = 0) -> None:
         self._memory, self._anchors = memory, zeros(1, np.int64)
         self.top = self.end = 0  # the position, and the place, after the last cell
@@ -25,8 +30,7 @@ class Snippets:
         if self.top - self._thin_top + self._dropped > self._thin_top // 4 + _SLACK:
             self.thin()
         start = self.top
-        self._memory.lengthen_history(start + len(words))
-        self._memory.state.trees[0].words[start : start + len(words)] = words
+        self._memory.write_history(start, words)
         self._extend_to(start + len(words))
         return start
 
@@ -34,24 +38,23 @@ class Snippets:
         """The positions of the shard's tokens in these stretches, and their numbers among all in them."""
         anchors = np.searchsorted(self._anchors[: (self.top - 1) // STRIDE + 1], places, "right") - 1
         stretches, found = np.column_stack([places, sizes, anchors]), np.empty((sizes.sum(), 2), np.int32)
-        count = locate(self._memory.state.trees[0], self.top, self._anchors, stretches, found)
+        count = locate(self._memory.tree, self.top, self._anchors, stretches, found)
         return found[:count, 0].copy(), found[:count, 1].copy()
 
     def note_dropped(self, tokens: int) -> None:
         self._dropped += tokens
 
     def thin(self) -> None:
-        top = thin(self._memory.state.trees[0], self.top, np.empty(self.top, np.int32))
+        top = thin(self._memory.tree, self.top, np.empty(self.top, np.int32))
         self.top, self.end, self._thin_top, self._dropped = 0, 0, top, 0
         self._extend_to(top)
 
     def _extend_to(self, top: int) -> None:
         self._anchors = with_length(self._anchors, top // STRIDE + 1)
-        self.end = set_anchors(self._memory.state.trees[0].words, self.top, top, self.end, self._anchors)
+        self.end = set_anchors(self._memory.history, self.top, top, self.end, self._anchors)
         self.top = top
 
 
-def check_snippets(words: Array, word_limit: int) -> None:
-    require(
-        np.array_equal(words[:LEAD], OPENING) and within(words, -(2**30) - 2, word_limit - 1), "a snippet"
-    )
+def check_thin_history(words: Array, word_limit: int) -> None:
+    is_opened = np.array_equal(words[:LEAD], OPENING)
+    require(is_opened and within(words, -(2**30) - 2, word_limit - 1), "the history")

@@ -1,10 +1,10 @@
-"""Lending one tree's memory to the threads that work on its shards."""
+"""Arenas: each thread that works on a shard of one tree allocates from its own part of the tree's pools."""
 
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from imm.kernels.tree.gibbs import room_for_path
+from imm.kernels.tree.capacity import room_for_path
 from imm.kernels.tree.layout import Tree, tree_with_room
 from streams.kernels.arrays import Array
 from streams.kernels.index import close_view, shared_view
@@ -17,8 +17,11 @@ _take_back = {name: direct(take_back) for name in _POOLS}
 _close_view = direct(close_view)
 
 
-class Branches:
-    """Each thread's branches of the pools. They keep their room from one round to the next."""
+class Arenas:
+    """Owns each thread's free lists, which hold cells of one tree's pools from one round to the next.
+
+    A thread allocates from its arena without a lock. Only `stock`, which refills an arena, takes one.
+    """
 
     def __init__(self) -> None:
         self._frees: list[dict[str, Array]] = []
@@ -47,25 +50,25 @@ class Branches:
                 for name in _POOLS:
                     _take_back[name](getattr(tree, name), getattr(borrower, name))
 
-    def stock(self, tree: Tree, borrower: Tree, supply: int, errands: int) -> bool:
+    def stock(self, tree: Tree, borrower: Tree, supply: int, deferred: int) -> bool:
         """Make sure of the room for the borrower's next token. False if the tree has to grow first."""
         with self._stocking:
             for name, cells in zip(_POOLS, _needs(borrower), strict=True):
                 pool = getattr(tree, name)
-                if pool_room(pool) < cells + supply + errands * (name == "bins"):
+                if pool_room(pool) < cells + supply + deferred * (name == "bins"):
                     return False
                 _stock[name](pool, getattr(borrower, name), cells, supply)
         return True
 
 
 def with_room(
-    tree: Tree, views: list[Tree], tokens: int, errands: int, clear: Callable[[Array], None] | None
+    tree: Tree, views: list[Tree], tokens: int, deferred: int, clear: Callable[[Array], None] | None
 ) -> Tree:
-    """The tree with the room that shards of so many tokens usually take, and a bin for each errand."""
+    """The tree with the room that shards of so many tokens usually take, and a bin a deferred customer."""
     nodes, dishes, bins = (sum(cells) for cells in zip(*map(_needs, views), strict=True))
     changes, supply = sum(_changes(view, tokens) for view in views), len(views) * tokens
     return tree_with_room(
-        tree, nodes + changes, dishes + 6 * supply, changes, bins + 3 * supply + errands, clear
+        tree, nodes + changes, dishes + 6 * supply, changes, bins + 3 * supply + deferred, clear
     )
 
 

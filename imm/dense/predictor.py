@@ -1,0 +1,142 @@
+"""The predictor that weighs the whole vocabulary in torch: for guided queries, and for those on a device."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+import torch
+
+from imm.dense.device_cache import DeviceCache
+from imm.dense.distribution import distribution, in_chunks
+from imm.dense.host_rows import contexts_of, prefixes_of
+from imm.dense.sample import DenseSampler
+from imm.kernels.query.batch_rows import Contexts
+from imm.kernels.query.distribution import CANDIDATE
+from imm.kernels.tree.layout import LEAD
+from imm.queries.guidance import Guidance, Leaning
+from imm.queries.options import SamplingOptions
+from imm.queries.predictor import LocalPredictor, Predictor, Sampler, word_by_word
+from streams.events import Post
+from streams.kernels.arrays import Array
+from streams.kernels.batch import END_WORD
+from streams.runtime.devices import send, torch_device
+from streams.text.tokenizers import Packed
+
+_LEAST_ROOM = 128  # tokens
+_TOKENS_TO_FIT = 5000
+_NEWTON_STEPS = 3
+
+
+class DensePredictor(Predictor):
+    """The distributions of `local`, tilted by `guidance` if there is an `origin`. One serves one query."""
+
+    def __init__(
+        self, local: LocalPredictor, guidance: Guidance, origin: Post | None, device: Any, workers: int
+    ) -> None:
+        super().__init__(local.memory, local.tokenizer)
+        if origin:
+            guidance.check(origin)
+        self._local, self._guidance, self._origin = local, guidance, origin
+        self._device, self._workers = torch_device(device), workers
+
+    def scores(self, messages: list[Packed]) -> Array:
+        scores, tilt = self._local.scores(messages), self._tilt()
+        if tilt is None:
+            return scores
+        own = np.concatenate([tilt[self._columns_of(packed)] for packed in messages])
+        means = np.concatenate([self._means(packed, np.exp(tilt)[None])[:, 0] for packed in messages])
+        return np.asarray(scores + own - np.log(means))
+
+    def best(self, words: Array, position: int, k: int) -> Array:
+        row = self._rows(prefixes_of(words, position, position))[0, :-1]  # without UNKNOWN
+        masses, columns = (each.cpu().numpy() for each in row.topk(min(k, len(row))))
+        return np.rec.fromarrays([self._cache.columns()[0][columns], masses], CANDIDATE)
+
+    def sampler(self, options: SamplingOptions) -> Sampler:
+        sampler = DenseSampler(options, self._tilt, self._device, self._workers)
+        return word_by_word(lambda words, at: sampler.draw(self._cache, prefixes_of(words, at, at))[0])
+
+    def distribution(self, contexts: list[Packed]) -> torch.Tensor:
+        return self._rows(contexts_of(self, contexts))
+
+    def draw_together(
+        self, prompts: list[Packed], options: SamplingOptions, lock: AbstractContextManager[object]
+    ) -> list[list[Any]]:
+        """Each prompt's further tokens, drawn for all in step. It takes the lock for one step at a time."""
+        sampler, going = (
+            DenseSampler(options, self._tilt, self._device, self._workers),
+            np.arange(len(prompts)),
+        )
+        drawn: list[list[Any]] = [[] for _ in prompts]
+        version, full = -1, 0
+        for step in range(options.max_tokens):
+            with lock:
+                if (
+                    version != self.memory.version or step == full
+                ):  # the numbers are stale, or the room is used
+                    version, full = self.memory.version, min(options.max_tokens, 2 * step + _LEAST_ROOM)
+                    so_far = [self._followed_by(prompts[number], drawn[number]) for number in going.tolist()]
+                    contexts = contexts_of(self, so_far, room=full - step)
+                words = sampler.draw(self._cache, contexts)
+                goes_on = words != END_WORD
+                going, words, spans = going[goes_on], words[goes_on], contexts.spans[goes_on]
+                if not len(going):
+                    break
+                tokens = self.memory.tokens(words)
+            contexts = contexts._replace(spans=spans)
+            contexts.words[spans["start"] + spans["length"]] = words
+            spans["length"] += 1
+            for number, token in zip(going.tolist(), tokens, strict=True):
+                drawn[number].append(token)
+        return drawn
+
+    def fit(self, messages: Iterable[tuple[Packed, Post]]) -> None:
+        """Set the guidance's leaning to maximise the likelihood of held-out messages, by Newton's method."""
+        guidance, sample, tokens = self._guidance, [], 0
+        for packed, origin in messages:
+            sample.append((packed, origin, self._columns_of(packed)))
+            if (tokens := tokens + len(sample[-1][-1])) > _TOKENS_TO_FIT:
+                break
+        for _ in range(_NEWTON_STEPS):
+            gradient, curvature = np.subtract(Leaning(), guidance.leaning), np.eye(2)  # a unit normal prior
+            for packed, origin, columns in sample:
+                ratios = guidance.log_ratios(origin)
+                terms = np.vstack([np.ones(ratios.shape[1]), ratios, *(ratios[:, None] * ratios)])
+                moments = self._means(packed, terms * np.exp(guidance.tilt(ratios)))
+                firsts, seconds = np.split(moments[:, 1:] / moments[:, :1], [2], axis=1)
+                gradient += ratios[:, columns].sum(1) - firsts.sum(0)
+                curvature += seconds.sum(0).reshape(2, 2) - firsts.T @ firsts
+            step = np.clip(np.linalg.solve(curvature, gradient), -0.5, 0.5)
+            guidance.leaning = Leaning(*np.clip(guidance.leaning + step, 0, 2).tolist())
+
+    @property
+    def _cache(self) -> DeviceCache:
+        if not isinstance(self._local.device_cache, DeviceCache):
+            self._local.device_cache = DeviceCache(self.memory)
+        return self._local.device_cache
+
+    def _tilt(self) -> Array | None:
+        return self._guidance.tilt(self._guidance.log_ratios(self._origin)) if self._origin else None
+
+    def _rows(self, contexts: Contexts) -> torch.Tensor:
+        rows, tilt = distribution(self._cache, contexts, self._device, self._workers), self._tilt()
+        if tilt is not None:
+            rows *= rows.new_tensor(np.exp(tilt))
+            rows /= rows.sum(1, keepdim=True)
+        return rows
+
+    def _followed_by(self, prompt: Packed, tokens: list[Any]) -> Packed:
+        return self.tokenizer.pack(self.tokens_of(prompt) + tokens) if tokens else prompt
+
+    def _columns_of(self, packed: Packed) -> Array:
+        """The column of each token, and of END."""
+        words, end = self.words(packed)
+        words[end] = END_WORD
+        return self._cache.columns()[1][words[LEAD:]]
+
+    def _means(self, packed: Packed, values: Array) -> Array:
+        """The mean of each row of values under the untilted p(. | h), before each token and the end."""
+        (words, end), columns = self.words(packed), send(values.T.astype(np.float32), self._device)
+        chunks = in_chunks(self._cache, prefixes_of(words, LEAD, end), self._device, workers=1)
+        return np.concatenate([(rows @ columns).cpu().numpy() for _, rows in chunks], dtype=np.float64)

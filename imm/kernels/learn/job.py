@@ -1,0 +1,153 @@
+"""Running a job, which is a list of tasks, a block of tokens at a time.
+
+Kernels cannot allocate. When one runs out of room the job pauses, Python grows the arrays, and it resumes.
+"""
+
+import math
+
+import numpy as np
+
+from imm.kernels.experts.gate import clear_word
+from imm.kernels.experts.layout import Mixer
+from imm.kernels.experts.mixture import admit_block, dismiss_block
+from imm.kernels.learn.block import reseat
+from imm.kernels.learn.tasks import LEARN, NEW, RESAMPLE, SEAT, WIPE, WRITE
+from imm.kernels.state import State
+from imm.kernels.tree.layout import BLOCK, LEAD, MAIN, token_positions
+from imm.kernels.tree.new_words import count_spelling, spelling_log_probability
+from imm.kernels.tree.path import TINY
+from streams.kernels.arrays import Array, Record, record
+from streams.kernels.batch import END_WORD, Batch
+from streams.kernels.index import index_room
+from streams.kernels.jit.decorators import entry, kernel
+from streams.kernels.lexicon import Lexicon, drop_use, letter_cells_needed, prefetch_words, use_word
+from streams.kernels.pool import pool_room
+
+PROGRESS = record(
+    task=np.int64,
+    done=np.int64,  # of its tokens, in whole blocks
+    tree=np.int64,
+    seated=np.int64,  # of the block's tokens, in that tree
+    log_probability=np.float64,
+    letters_wanted=np.int64,
+)
+
+
+@kernel
+def _has_room_to_write(lexicon: Lexicon, batch: Batch, task: Record, progress: Record) -> bool:
+    first = task.first + progress.done
+    stop = min(first + BLOCK, task.stop)
+    if first >= stop or not batch.tokens[first].stop:
+        return True
+    progress.letters_wanted = batch.tokens[stop - 1].stop - batch.tokens[first].start
+    letters_fit = pool_room(lexicon.letters) >= letter_cells_needed(BLOCK, progress.letters_wanted)
+    return letters_fit and min(pool_room(lexicon.words), index_room(lexicon.numbers)) >= BLOCK
+
+
+@kernel
+def _write(state: State, batch: Batch, task: Record, start: int, stop: int) -> float:
+    """Write the task's words from `start` to `stop`. Return the log-probability of new words' spellings."""
+    words, spelled = state.trees[MAIN].words, 0.0
+    if task.marker and start == task.place:
+        for position in range(start - LEAD, start):
+            words[position] = task.marker
+    first = task.first + start - task.place
+    prefetch_words(state.lexicon, batch, first, min(first + stop - start, task.stop))
+    for position in range(start, stop):
+        number = first + position - start
+        if words[position]:  # written before a pause
+            continue
+        if number >= task.stop:
+            words[position] = END_WORD
+            continue
+        token = batch.tokens[number]
+        word = words[position] = use_word(state.lexicon, batch.text, token)
+        if token.stop and state.lexicon.words.cells[word].uses == 1:
+            spelled += spelling_log_probability(state.spelling, batch.text, token)
+            count_spelling(state.spelling, state.lexicon, word, 1)
+    return spelled
+
+
+@kernel
+def _wipe(state: State, mixer: Mixer | None, task: Record) -> None:
+    words = state.trees[MAIN].words
+    for position in range(task.place, task.place + task.length):
+        word = words[position]
+        if not state.closed_size and word > END_WORD:
+            if state.lexicon.words.cells[word].uses == 1:
+                count_spelling(state.spelling, state.lexicon, word, -1)
+                if mixer is not None:
+                    clear_word(mixer, word)
+            drop_use(state.lexicon, word)
+        words[position] = 0
+
+
+@kernel
+def _reseat(state: State, opcode: int, positions: Array, progress: Record) -> bool:
+    """Take a block of tokens through each tree in turn. False if it has to pause."""
+    while progress.tree < len(state.trees):
+        tree, which = state.trees[progress.tree], progress.tree
+        progress.seated = reseat(
+            tree, state.closed_size, opcode, positions, progress.seated, state.mixer, which, state.scores
+        )
+        if progress.seated < len(positions):
+            return False
+        progress.tree, progress.seated = which + 1, 0
+    progress.tree = 0
+    return True
+
+
+@kernel
+def _has_room_to_mix(mixer: Mixer | None) -> bool:
+    if mixer is None:
+        return True
+    return index_room(mixer.matches) >= BLOCK
+
+
+@kernel
+def _log_product(probabilities: Array, count: int) -> float:
+    """The logarithm of the first `count` probabilities' product. It takes few logarithms, which are slow."""
+    total, product = 0.0, 1.0
+    for row in range(count):
+        product *= probabilities[row]
+        if product < TINY:
+            total, product = total + math.log(product), 1.0
+    return total + math.log(product)
+
+
+@kernel
+def _run_block(state: State, batch: Batch, task: Record, progress: Record) -> bool:
+    opcode, words = task.opcode, state.trees[MAIN].words
+    start = task.place + progress.done
+    stop = min(start + BLOCK, task.place + task.length)
+    if opcode & SEAT and not _has_room_to_mix(state.mixer):
+        return False
+    if opcode & WRITE:
+        if not _has_room_to_write(state.lexicon, batch, task, progress):
+            return False
+        progress.log_probability += _write(state, batch, task, start, stop)
+    positions = state.positions[: token_positions(words, start, stop, END_WORD, state.positions)]
+    if opcode & RESAMPLE and not _reseat(state, opcode, positions, progress):
+        return False
+    if not opcode & LEARN:
+        dismiss_block(state.mixer, words, positions, stop)
+    elif opcode & RESAMPLE == SEAT:
+        admit_block(state.mixer, words, positions, opcode & NEW != 0, state.scores)
+        progress.log_probability += _log_product(state.scores, len(positions))
+    progress.done = stop - task.place
+    return True
+
+
+@entry
+def run_job(state: State, batch: Batch, tasks: Array, progresses: Array) -> bool:
+    """Go on with the tasks. False if paused."""
+    progress = progresses[0]
+    while progress.task < len(tasks):
+        task = tasks[progress.task]
+        if not _run_block(state, batch, task, progress):
+            return False
+        if progress.done == task.length:
+            if task.opcode & WIPE:
+                _wipe(state, state.mixer, task)
+            progress.task, progress.done = progress.task + 1, 0
+    return True

@@ -1,0 +1,111 @@
+"""The public queries that whole and sharded models share. They check arguments and take the lock."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Unpack
+
+from imm.learning.batches import Label
+from imm.queries.generation import Generation
+from imm.queries.guidance import origin_of
+from imm.queries.options import Keywords, Origin, check_keywords, sampling_options
+from imm.queries.predictor import Predictor
+from imm.results import Prediction
+from streams import checks
+from streams.base.model import StreamModel
+from streams.base.perplexity import perplexity
+from streams.errors import BadValue
+from streams.events import Post
+from streams.text.tokenizers import Message, Packed
+
+
+class LanguageModel(StreamModel):
+    """A subclass provides `_predictor`, and another for the queries that name an origin."""
+
+    _predictor: Predictor
+
+    def log_prob(self, message: Message, **origin: Unpack[Origin]) -> float:
+        """The natural logarithm of the message's probability, its end and new words' spellings included."""
+        predictor = self._predictor_for("log_prob", origin) if origin else self._predictor
+        packed = self._tokenizer.pack(message)
+        with self._lock:
+            return float(predictor.scores([packed]).sum())
+
+    def perplexity(self, messages: Iterable[Message], learn: bool = False, *, guided: bool = False) -> float:
+        """Perplexity per token, ends counted. With `learn`, each token is scored and then learned.
+
+        With `guided`, each `Post` is scored given its own author, section and thread.
+        """
+        if checks.flag("learn", learn) & checks.flag("guided", guided):
+            raise BadValue("learn and guided cannot go together")
+        if learn:
+            return perplexity(*self._score_and_learn(messages))
+        if not guided:
+            return perplexity(*self._total_score(messages))
+        posts = self._with_origins(messages, "messages")
+        each = ((self._guided(origin) if origin else self._predictor, [packed]) for packed, origin in posts)
+        return perplexity(*self._sum_scores(each))
+
+    def predict(self, context: Message = "", k: int = 10, **origin: Unpack[Origin]) -> list[Prediction]:
+        """The `k` likeliest tokens after the beginning of a message. END may be among them."""
+        predictor = self._predictor_for("predict", origin) if origin else self._predictor
+        packed, k = self._tokenizer.pack(context, "context"), checks.integer("k", k)
+        with self._lock:
+            return predictor.predict(*predictor.words(packed), k)
+
+    def generate(
+        self,
+        prompt: Message = "",
+        max_tokens: int = 100,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        seed: int | None = None,
+        **more: Unpack[Keywords],
+    ) -> Any:
+        """Draw the rest of a message: text to append to `prompt`, or a list of integer ids.
+
+        Temperature (0 takes the likeliest token), `top_k` and `top_p` apply in this order.
+
+        Args:
+            stop: end before the first of these strings.
+            min_tokens: do not draw END sooner.
+            blocked: tokens never to draw.
+            max_copy: never repeat more than this many tokens of a learned message in a row.
+            author, section, thread: write as this author would, there. See `join`.
+        """
+        predictor = self._predictor_for("generate", more, Keywords) if more else self._predictor
+        options = sampling_options(self._tokenizer, max_tokens, temperature, top_k, top_p, seed, more)
+        return Generation(predictor, prompt, options).whole(self._lock)
+
+    def _predictor_for(self, caller: str, keywords: Mapping[str, Any], allowed: type = Origin) -> Predictor:
+        check_keywords(caller, keywords, allowed.__annotations__)
+        return self._guided(origin) if (origin := origin_of(**keywords)) else self._predictor
+
+    def _with_origins(self, posts: Iterable[Message], name: str) -> Iterator[tuple[Packed, Post | None]]:
+        for post in checks.plural(name, posts):
+            origin = origin_of(post.author, post.section, post.thread) if isinstance(post, Post) else None
+            yield self._tokenizer.pack(post, f"each of {name}"), origin
+
+    def _total_score(self, messages: Iterable[Message]) -> tuple[float, int]:
+        """The log-probability of the messages, and the number of their tokens and ends."""
+        return self._sum_scores((self._predictor, packed) for packed, _ in self._batches(messages))
+
+    def _sum_scores(self, batches: Iterable[tuple[Predictor, list[Packed]]]) -> tuple[float, int]:
+        total, count = 0.0, 0
+        for predictor, packed in batches:
+            with self._lock:
+                scores = predictor.scores(packed)
+            total, count = total + scores.sum(), count + len(scores)
+        return total, count
+
+    @abstractmethod
+    def _guided(self, origin: Post) -> Predictor:
+        """The predictor for this author, section and thread."""
+
+    @abstractmethod
+    def _batches(self, messages: Iterable[Message]) -> Iterator[tuple[list[Packed], list[Label]]]:
+        """The messages, checked, in portions for one hold of the lock."""
+
+    @abstractmethod
+    def _score_and_learn(self, messages: Iterable[Message]) -> tuple[float, int]:
+        """Like `_total_score`, but each token is learned once it is scored."""
