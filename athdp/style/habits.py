@@ -3,7 +3,7 @@
 import numpy as np
 
 from athdp.kernels.style.habits import seat_marks, unseat_marks
-from imm.kernels.tree.hyperparameters import DEPTHS, LEVEL, PRIOR
+from imm.kernels.tree.hyperparameters import BUCKET, DEPTHS, PRIOR
 from imm.kernels.tree.layout import new_tree, tree_with_room
 from streams.kernels.arrays import Array, bytes_held, with_length, zeros
 from streams.kernels.jit.decorators import direct
@@ -20,7 +20,7 @@ class Habits:
         self.spans: dict[int, tuple[int, int]] = {}  # for a post's node, the start and the number of its uses
         self._uses = new_pool(_USE)
         words = self._uses.cells.view(np.int32)
-        self.tree = new_tree(words, zeros(DEPTHS, PRIOR), zeros(1, LEVEL), 1, random_state(0))
+        self.tree = new_tree(words, zeros(DEPTHS, PRIOR), zeros(1, BUCKET), 1, random_state(0))
         self._seat, self._unseat = direct(seat_marks), direct(unseat_marks)
 
     def add(self, post: int, marks: Array, author: int) -> None:

@@ -10,8 +10,9 @@ import math
 import numpy as np
 
 from athdp.kernels.style.marks import KIND_BITS
+from imm.kernels.tree.capacity import has_room
 from imm.kernels.tree.dishes import dish_at, dish_count, find_dish
-from imm.kernels.tree.gibbs import has_room, occupy, remove_token, retrace
+from imm.kernels.tree.gibbs import occupy, remove_token, retrace
 from imm.kernels.tree.layout import ROOT, Tree
 from imm.kernels.tree.path import find_child
 from imm.kernels.tree.prefetch import prefetch_child
