@@ -9,8 +9,7 @@ import numpy as np
 
 from imm.kernels.experts.layout import Mixer, mixer_with_room
 from imm.kernels.experts.recency_cache import forget_copy
-from imm.kernels.learn.block import reseat_all
-from imm.kernels.learn.job import PROGRESS, run_job
+from imm.kernels.learn.job import PROGRESS, reseat_all, run_job
 from imm.kernels.learn.tasks import LEARN, TASK, Task
 from imm.kernels.query.distribution import new_blend
 from imm.kernels.state import State
@@ -77,9 +76,7 @@ class Memory:
     def vocabulary(self) -> Vocabulary:
         """The token of each column."""
         version = 0 if self.closed_size else self.version  # a closed vocabulary never changes
-        return self._vocabulary.get(
-            version, lambda: Vocabulary([*self.tokens(self.columns()[:-2]), END, UNKNOWN])
-        )
+        return self._vocabulary.get(version, self._new_vocabulary)
 
     def word_limit(self) -> int:
         """All word numbers are below it."""
@@ -197,14 +194,17 @@ class Memory:
         self.state, self.lexicon, self.closed_size = state, state.lexicon, state.closed_size
         self.tree, self.history = state.trees[MAIN], state.trees[MAIN].words
 
+    def _new_vocabulary(self) -> Vocabulary:
+        return Vocabulary([*self.tokens(self.columns()[:-2]), END, UNKNOWN])
+
     def _grow(self, tokens: int, letters: int) -> None:
         # Tree by tree, so that at most one tree's old and new arrays exist side by side.
         for which in range(len(self.state.trees)):
             self.replace_tree(which, self._with_room_for(self.state.trees[which], tokens))
         # The blend and the mixer must cover the lexicon even if memory runs out, so it is replaced last.
-        lexicon = (
-            self.lexicon if self.closed_size else lexicon_with_room(self.lexicon, tokens + BLOCK, letters)
-        )
+        lexicon = self.lexicon
+        if not self.closed_size:
+            lexicon = lexicon_with_room(lexicon, tokens + BLOCK, letters)
         word_limit = max(len(lexicon.words.cells), self.word_limit())
         self.grow_mixer(tokens + BLOCK, word_limit)
         self.grow_blend(word_limit)

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 
 from imm.kernels.state import State
-from imm.learning.batches import Label, batches, label_of
+from imm.learning.batches import batches, label_of
 from imm.learning.messages import Messages
 from imm.learning.writer import Writer
 from imm.memory import Memory
 from imm.queries.completion import complete
 from imm.queries.cursor import Context, Cursor
-from imm.queries.front import LanguageModel
+from imm.queries.front import BATCH_SIZE, LanguageModel
 from imm.queries.generation import Generation
 from imm.queries.guidance import Guidance, Guide, Leaning, origin_of
 from imm.queries.options import Keywords, Origin, check_keywords, sampling_options
 from imm.queries.predictor import LocalPredictor
-from imm.results import Completion, Explanation, Phrase, Stats
+from imm.results import Completion, Explanation, Phrase
 from imm.settings import Settings
 from imm.storage.arpa import arpa_text
 from imm.storage.state import export_state, restore_state
@@ -28,9 +28,8 @@ from streams import checks
 from streams.base import notebook
 from streams.errors import BadType, BadValue
 from streams.events import Post
-from streams.kernels.lexicon import word_count
 from streams.storage.modelfile import Contents, replace_file
-from streams.text.tokenizers import Message, Packed, make_tokenizer
+from streams.text.tokenizers import Message, make_tokenizer
 from streams.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -38,7 +37,6 @@ if TYPE_CHECKING:
 
     from imm.dense.predictor import DensePredictor
 
-_BATCH_SIZE = 1 << 15  # bytes or ids; the lock is free between batches
 _SHARED_BATCH_SIZE = 1 << 17
 _MESSAGES_A_WORKER = 2048  # scored in one hold of the lock
 _MESSAGES_A_SWEEP = 256
@@ -104,9 +102,10 @@ class InfiniteMarkovModel(LanguageModel):
         with self._lock:
             stats, phrases = self.stats(), self.phrases(notebook.ROWS)
         rows = [(phrase.probability, [phrase.text]) for phrase in phrases]
-        return notebook.card(
-            self.kind, stats._asdict(), self.settings, ["probability", "surest phrases"], rows
-        )
+        headings = ["probability", "surest phrases"]
+        return notebook.card(self.kind, stats._asdict(), self.settings, headings, rows)
+
+    # `LanguageModel` has `learn_many`, `log_prob`, `perplexity`, `predict`, `generate` and `stats`.
 
     # Learning
 
@@ -116,13 +115,6 @@ class InfiniteMarkovModel(LanguageModel):
         label = label_of(message, id, author)
         with self._lock:
             return self._messages.learn(batch, [label]).last_id
-
-    def learn_many(self, messages: Iterable[Message]) -> None:
-        """Learn messages in order, with the same result as `learn` on each, but faster.
-
-        A list is checked whole before any of it is learned. An iterator is taken a batch at a time.
-        """
-        self._learn_many(messages)
 
     def writer(self, id: str | int | None = None, author: str | None = None) -> Writer:
         """Begin a message that is learned token by token. Its id must not have another open writer."""
@@ -165,7 +157,7 @@ class InfiniteMarkovModel(LanguageModel):
             other._predictor, other._guidance = self._predictor, self._guidance
             super().take_on(other)
 
-    # Asking. `LanguageModel` has `log_prob`, `perplexity`, `predict` and `generate`.
+    # Asking
 
     def explain(self, message: Message) -> list[Explanation]:
         """For each token and the end: its probability, and the posterior over its Markov order."""
@@ -256,17 +248,6 @@ class InfiniteMarkovModel(LanguageModel):
             parts = arpa_text(self._memory, order)
         replace_file(path, parts)
 
-    def stats(self) -> Stats:
-        with self._lock:
-            memory, ledger = self._memory, self._ledger
-            return Stats(
-                messages=len(ledger.entries),
-                tokens=ledger.tokens,
-                nodes=int(memory.tree.census[0].nodes),
-                bytes=memory.bytes_held() + ledger.bytes_held(),
-                words=memory.closed_size or word_count(memory.lexicon),
-            )
-
     def _set_up(self, settings: Settings, state: State) -> None:
         self._settings, self._memory = settings, Memory(state)
         self._messages = Messages(self._memory, self._ledger, settings.window)
@@ -281,8 +262,8 @@ class InfiniteMarkovModel(LanguageModel):
 
         return DensePredictor(self._predictor, guidance or self._guidance, origin, device, self.workers)
 
-    def _batches(self, messages: Iterable[Message]) -> Iterator[tuple[list[Packed], list[Label]]]:
-        return batches(self._tokenizer, messages, _BATCH_SIZE)
+    def _tree_size(self) -> tuple[int, int]:
+        return int(self._memory.tree.census[0].nodes), 0
 
     def _total_score(self, messages: Iterable[Message]) -> tuple[float, int]:
         if (workers := self.workers) == 1:
@@ -290,21 +271,16 @@ class InfiniteMarkovModel(LanguageModel):
         stream, total, count = iter(checks.plural("messages", messages)), 0.0, 0
         while group := list(islice(stream, workers * _MESSAGES_A_WORKER)):
             with self._lock:  # the threads do the packing too
-                part, tokens = self._predictor.total_score(
-                    (packed for packed, _ in self._batches(group)), workers
-                )
+                part, tokens = self._predictor.total_score(self._batches(group), workers)
             total, count = total + part, count + tokens
         return total, count
-
-    def _score_and_learn(self, messages: Iterable[Message]) -> tuple[float, int]:
-        return self._learn_many(messages, scored=True)
 
     def _learn_many(self, messages: Iterable[Message], scored: bool = False) -> tuple[float, int]:
         """Return the log-probability of the tokens, and their number."""
         is_whole = isinstance(messages, Collection)
         # Shards seat tokens out of order, so they cannot score them as they come.
         workers = 1 if scored and not self._settings.adaptive else self.workers
-        stream = batches(self._tokenizer, messages, _BATCH_SIZE if workers == 1 else _SHARED_BATCH_SIZE)
+        stream = batches(self._tokenizer, messages, BATCH_SIZE if workers == 1 else _SHARED_BATCH_SIZE)
         checked = list(stream) if is_whole else stream
         total, count = 0.0, 0
         new_ids: list[str] = []

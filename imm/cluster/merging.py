@@ -5,12 +5,11 @@ import numpy as np
 from imm.cluster.root import export_root
 from imm.cluster.rounds import read_back
 from imm.cluster.shard import Subtrees
-from imm.kernels.tree.layout import LEAD, NODE, ROOT, START, Tree, nodes_in_order
+from imm.kernels.tree.layout import LEAD, NODE, ROOT, START, breadth_first
 from imm.memory import Memory
 from streams.base.ledger import Entry, Ledger
 from streams.cluster import ShardGroup
 from streams.kernels.arrays import LONGEST_ARRAY, Array, zeros
-from streams.kernels.index import SLOT
 from streams.runtime.spans import ranges
 from streams.text.vocabulary import export_lexicon
 
@@ -23,7 +22,7 @@ def merged(group: ShardGroup, memory: Memory, ledger: Ledger) -> tuple[dict[str,
     arrays = {name.replace("root", "tree0"): array for name, array in export_root(memory.tree).items()}
     parts = [Subtrees(*(arrays[f"tree0.{name}"] for name in Subtrees._fields))]
     parts += (group.ask("subtrees", {number: ()})[0] for number in range(group.count))
-    tree = _in_order(_joined(parts), memory.tree)
+    tree = _in_order(_joined(parts))
     arrays |= {f"tree0.{name}": array for name, array in tree._asdict().items()}
     arrays |= {"history": history, "tree0.depths": depths, **export_lexicon(memory.lexicon, "vocabulary")}
     return arrays, places.tolist()
@@ -53,17 +52,11 @@ def _joined(parts: list[Subtrees]) -> Subtrees:
     )
 
 
-def _in_order(tree: Subtrees, like: Tree) -> Subtrees:
+def _in_order(tree: Subtrees) -> Subtrees:
     """Put the nodes in the order of a file, and their dishes and bins with them."""
-    cells, slots = zeros(ROOT + len(tree.nodes), NODE), zeros(len(tree.nodes) - 1, SLOT)
+    cells = zeros(ROOT + len(tree.nodes), NODE)
     cells["parent"][ROOT:], cells["word"][ROOT:], counts = tree.nodes.T
-    slots["value"] = np.arange(ROOT + 1, len(cells))
-    skeleton = like._replace(
-        nodes=like.nodes._replace(cells=cells), children=like.children._replace(slots=slots)
-    )
-    order = nodes_in_order(skeleton)
-    renumbered = np.zeros(len(cells), np.int32)
-    renumbered[order] = ROOT + np.arange(len(order))
+    order, renumbered = breadth_first(cells, np.arange(ROOT + 1, len(cells)))
     nodes = tree.nodes[order - ROOT]
     nodes[:, 0] = renumbered[nodes[:, 0]]
 

@@ -13,24 +13,21 @@ from imm.cluster.predictor import ShardedPredictor
 from imm.cluster.rounds import Rounds, read_back
 from imm.cluster.shard import LanguageShard, Size
 from imm.kernels.tree.layout import LEAD
-from imm.kernels.tree.new_words import count_spellings
 from imm.learning.batches import Label, batches, label_of
 from imm.memory import Memory
 from imm.model import InfiniteMarkovModel
 from imm.queries.front import LanguageModel
 from imm.queries.options import check_keywords
-from imm.results import Stats
 from imm.settings import Settings
-from imm.storage.state import checked_places
+from imm.storage.state import checked_places, restore_vocabulary
 from streams.base.ledger import Entry
 from streams.cluster import ShardedModel
 from streams.errors import BadValue
 from streams.events import Post
 from streams.kernels.batch import END_WORD, Batch
-from streams.kernels.lexicon import word_count
 from streams.storage.modelfile import Contents, require, within
 from streams.text.tokenizers import Message, Packed, make_tokenizer
-from streams.text.vocabulary import export_lexicon, live_words, restore_lexicon, words_of
+from streams.text.vocabulary import export_lexicon, live_words, words_of
 
 _BATCH_A_SHARD = 1 << 18  # bytes or ids; the lock is free between batches
 
@@ -75,27 +72,9 @@ class ShardedLanguageModel(LanguageModel, ShardedModel):
         """Learn one message, and return its id. A known id is replaced. Each call waits for every shard."""
         return self._learn([self._tokenizer.pack(message)], [label_of(message, id, author)])
 
-    def learn_many(self, messages: Iterable[Message]) -> None:
-        """Learn messages in rounds. A list is checked whole first; an iterator is taken a batch at a time."""
-        stream = self._batches(messages)
-        for packed, labels in list(stream) if isinstance(messages, Collection) else stream:
-            self._learn(packed, labels)
-
     def shard_sizes(self) -> list[Size]:
         with self._lock:
             return self.group.ask("size", self.group.to_all())
-
-    def stats(self) -> Stats:
-        """`bytes` is of the driver and all shards together."""
-        with self._lock:
-            sizes, memory, ledger = self.shard_sizes(), self._rounds.memory, self._ledger
-            return Stats(
-                messages=len(ledger.entries),
-                tokens=ledger.tokens,
-                nodes=1 + sum(size.nodes for size in sizes),
-                bytes=memory.bytes_held() + ledger.bytes_held() + sum(size.bytes for size in sizes),
-                words=memory.closed_size or word_count(memory.lexicon),
-            )
 
     @property
     def _predictor(self) -> ShardedPredictor:  # type: ignore[override]
@@ -104,8 +83,17 @@ class ShardedLanguageModel(LanguageModel, ShardedModel):
     def _guided(self, origin: Post) -> NoReturn:
         raise BadValue("author, section and thread need the whole history, which no shard has")
 
-    def _score_and_learn(self, messages: Iterable[Message]) -> NoReturn:
-        raise BadValue("shards learn in rounds, so they cannot learn each token after scoring it")
+    def _tree_size(self) -> tuple[int, int]:
+        sizes = self.shard_sizes()
+        return 1 + sum(size.nodes for size in sizes), sum(size.bytes for size in sizes)
+
+    def _learn_many(self, messages: Iterable[Message], scored: bool = False) -> tuple[float, int]:
+        if scored:
+            raise BadValue("shards learn in rounds, so they cannot learn each token after scoring it")
+        stream = self._batches(messages)
+        for packed, labels in list(stream) if isinstance(messages, Collection) else stream:
+            self._learn(packed, labels)
+        return 0.0, 0
 
     def _batches(self, messages: Iterable[Message]) -> Iterator[tuple[list[Packed], list[Label]]]:
         return batches(self._tokenizer, messages, min(self.group.count, 64) * _BATCH_A_SHARD)
@@ -165,16 +153,12 @@ class ShardedLanguageModel(LanguageModel, ShardedModel):
         return Contents(facts, root.export_root(memory.tree) | export_lexicon(memory.lexicon, "vocabulary"))
 
     def _restore(self, contents: Contents) -> None:
-        self._settings, lexicon = (
-            _shardable(Settings.restore(contents)),
-            restore_lexicon(contents, "vocabulary"),
-        )
-        memory = Memory(self._settings.new_state(self._tokenizer)._replace(lexicon=lexicon))
-        count_spellings(memory.state.spelling, lexicon, live_words(lexicon))
+        self._settings = _shardable(Settings.restore(contents))
+        memory = Memory(restore_vocabulary(contents, self._settings.new_state(self._tokenizer)))
         root.restore_lone_root(contents, memory)
         served = contents.arrays["root.dishes"][:, 0]
         known = np.sort(served[served != END_WORD])
-        require(memory.closed_size or np.array_equal(known, live_words(lexicon)), "the vocabulary")
+        require(memory.closed_size or np.array_equal(known, live_words(memory.lexicon)), "the vocabulary")
         top, stops, passes = counts = contents.fact("counts", (int, int, int))
         require(all(0 <= count <= 2**62 for count in counts), "a count")
         self._rounds = Rounds(memory, top, stops, passes)

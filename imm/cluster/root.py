@@ -8,11 +8,7 @@ from imm.kernels.shards.thin_history import replace_root
 from imm.kernels.tree.dishes import MOST_RANKS_A_DISH, dish_count
 from imm.kernels.tree.layout import MAIN, ROOT, Tree, tree_with_room
 from imm.memory import Memory
-from imm.parallel.round import (
-    Report,
-    seat_at_root,
-    settle,
-)
+from imm.parallel.round import Report, seat_at_root, settle
 from imm.storage.tree import check_bins, export_tree, restore_tree
 from streams.kernels.arrays import LONGEST_ARRAY, Array
 from streams.kernels.batch import END_WORD

@@ -8,15 +8,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from imm.cluster import root
-from imm.kernels.learn.tasks import WIPE, Task, write_messages
+from imm.kernels.learn.tasks import WIPE, Task
 from imm.kernels.tree.layout import LEAD, ROOT
 from imm.memory import Memory
-from imm.parallel.round import (
-    Report,
-    mean_buckets,
-    new_words,
-    round_length,
-)
+from imm.parallel.round import Report, mean_buckets, new_words, round_length
 from streams.base.ledger import Entry
 from streams.cluster import ShardGroup
 from streams.kernels.arrays import LONGEST_ARRAY, Array
@@ -46,7 +41,7 @@ class Rounds:
 
     def learn(self, group: ShardGroup, batch: Batch, numbers: list[int]) -> Iterator[tuple[int, int, int]]:
         """Learn the batch's messages with these numbers. Return each one's number, place and size."""
-        tasks = write_messages(batch.bounds[numbers], batch.bounds[1:][numbers], 0)
+        tasks = Task.write_messages(batch.bounds[numbers], batch.bounds[1:][numbers], 0)
         span = int(tasks[-1].place + tasks[-1].length)
         self.memory.grow_history(span)
         self.memory.run(tasks, batch)

@@ -11,19 +11,12 @@ import numpy as np
 from imm.cluster import root
 from imm.cluster.thin_history import OPENING, ThinHistory, check_thin_history
 from imm.kernels.learn.tasks import SEAT, UNSEAT
-from imm.kernels.query.distribution import Blend
 from imm.kernels.query.sample import continue_words
 from imm.kernels.query.score import probabilities_at
 from imm.kernels.query.top_k import predict
-from imm.kernels.tree.layout import MAIN, Tree
+from imm.kernels.tree.layout import MAIN
 from imm.memory import Memory
-from imm.parallel.round import (
-    Report,
-    copy_of_buckets,
-    frozen,
-    shards_of,
-    thaw,
-)
+from imm.parallel.round import Report, copy_of_buckets, frozen, shards_of, thaw
 from imm.settings import Settings
 from imm.storage.tree import export_tree, restore_tree
 from streams.kernels.arrays import Array, with_length, zeros
@@ -72,21 +65,21 @@ class LanguageShard:
         """One round, on the next cells of the history. The root lacks the words at `new`."""
         root.catch_up(self._memory, earlier)
         self._sent = with_length(self._sent, int(words.max()) + 1)
+        self._memory.grow_blend(len(self._sent))
         start = self._history.append(words)
         own = self._own(self._memory.history, start + np.flatnonzero(words > 0))
-        is_new, buckets = np.isin(own, start + new), copy_of_buckets(self._tree)
+        is_new, buckets = np.isin(own, start + new), copy_of_buckets(self._memory.tree)
         first = self._below_root(SEAT, own[is_new], buckets)
         root.introduce(self._memory, words[new])  # what all shards have just deferred
         rest = self._below_root(SEAT, own[~is_new], buckets)
-        return rest._replace(
-            root_stops=first.root_stops + rest.root_stops, root_passes=first.root_passes + rest.root_passes
-        )
+        stops, passes = first.root_stops + rest.root_stops, first.root_passes + rest.root_passes
+        return rest._replace(root_stops=stops, root_passes=passes)
 
     def unseat(self, places: Array, sizes: Array) -> tuple[Report, Array]:
         """Take out the shard's tokens of these messages. Return their words too."""
         positions, _ = self._history.find(places, sizes)
-        self._history.note_dropped(len(positions))
-        return self._below_root(UNSEAT, positions, self._tree.buckets), self._memory.history[positions]
+        self._history.dropped += len(positions)
+        return self._below_root(UNSEAT, positions, self._memory.tree.buckets), self._memory.history[positions]
 
     def settle(self, report: Report) -> None:
         root.catch_up(self._memory, report)
@@ -97,43 +90,43 @@ class LanguageShard:
         """Of the shard's tokens among messages that are laid out like the history."""
         own = self._own(words, np.flatnonzero(words >= 0))
         probabilities = np.empty(len(own))
-        probabilities_at(self._tree, self._memory.closed_size, words, own, probabilities)
+        probabilities_at(self._memory.tree, self._memory.closed_size, words, own, probabilities)
         return probabilities
 
     def best(self, context: Array, k: int) -> Array:
-        blend, words = self._blend(), np.pad(context, (0, 1))
+        blend, words = self._memory.blend, np.pad(context, (0, 1))
         return blend.candidates[: predict(blend, self._memory.state, words, len(context), k)]
 
     def draw(self, context: Array, options: Array, blocked: Array, random: Array) -> tuple[int, Array, Array]:
         """The next word, and what drawing it has made of `options` and `random`."""
         words, at = np.pad(context, (0, 1)), len(context)
-        continue_words(self._blend(), self._memory.state, words, at, at + 1, options, blocked, random)
+        continue_words(self._memory.blend, self._memory.state, words, at, at + 1, options, blocked, random)
         return int(words[at]), options, random
 
     def tokens(self, places: Array, sizes: Array) -> tuple[Array, Array, Array]:
         """The shard's tokens of these messages: their numbers among all of them, their words and depths."""
         positions, numbers = self._history.find(places, sizes)
-        return numbers, self._memory.history[positions], self._tree.depths[positions]
+        return numbers, self._memory.history[positions], self._memory.tree.depths[positions]
 
     def subtrees(self) -> Subtrees:
-        return _below(export_tree(self._tree, "tree", 0))
+        return _below(export_tree(self._memory.tree, "tree", 0))
 
     def size(self) -> Size:
-        tree, held = self._tree, self._memory.bytes_held() + self._sent.nbytes
+        tree, held = self._memory.tree, self._memory.bytes_held() + self._sent.nbytes
         nodes = int(tree.census[0].nodes) - 1
         return Size(self._tokens, nodes, self._history.top, len(tree.dishes.cells), held)
 
     def audit(self) -> tuple[tuple[int, ...], Array]:
         """What the driver checks against its own file, before it trusts any shard's report."""
         shape = self._number, self._count, self._memory.closed_size
-        return (*shape, self._history.end, root.root_checksum(self._tree)), self._sent
+        return (*shape, self._history.end, root.root_checksum(self._memory.tree)), self._sent
 
     # Files
 
     def export(self) -> Contents:
         """The tree as if its root held only this shard's customers, so that they can be recounted."""
         self._history.thin()
-        arrays = export_tree(self._tree, "tree", self._history.top)
+        arrays = export_tree(self._memory.tree, "tree", self._history.top)
         nodes, dishes, bins = _below(arrays)
         words = np.argsort(-self._sent, kind="stable")[: np.count_nonzero(self._sent)]
         nodes[0, 2] = len(words)
@@ -142,7 +135,8 @@ class LanguageShard:
         arrays |= {"tree.nodes": nodes, "tree.dishes": np.concatenate([own, dishes]), "tree.bins": bins}
         arrays |= {"history": self._memory.history[: self._history.top], "random": self._random}
         facts = {"shard": [self._number, self._count], "alphabet": self._alphabet, "words": len(self._sent)}
-        return Contents({**facts, "settings": asdict(self._settings)}, arrays | root.export_root(self._tree))
+        arrays |= root.export_root(self._memory.tree)
+        return Contents({**facts, "settings": asdict(self._settings)}, arrays)
 
     @classmethod
     def restore(cls, contents: Contents) -> Self:
@@ -159,9 +153,10 @@ class LanguageShard:
         check_thin_history(saved, word_limit)
         words = zeros(len(saved), np.int32)
         words[:] = saved
-        tree = restore_tree(contents, "tree", words, self._tree, is_open)
+        tree = restore_tree(contents, "tree", words, self._memory.tree, is_open)
         own = contents.arrays["tree.dishes"][: contents.arrays["tree.nodes"][0, 2]]
         self._sent = with_length(self._sent, word_limit)
+        self._memory.grow_blend(len(self._sent))
         self._sent[own[:, 0]] = own[:, 1]
         require((own[:, 2] == 1).all(), "the root's tables")
         root.restore_root(contents, self._memory, tree, word_limit)
@@ -169,27 +164,19 @@ class LanguageShard:
         self._random[:] = contents.array("random", np.uint64, 1)
         self._tokens = int(np.count_nonzero(tree.depths))
 
-    @property
-    def _tree(self) -> Tree:
-        return self._memory.tree
-
     def _own(self, words: Array, positions: Array) -> Array:
         positions = positions.astype(np.int32)
         return positions.compress(shards_of(words, positions, self._count) == self._number)
 
-    def _blend(self) -> Blend:
-        self._memory.grow_blend(len(self._sent))
-        return self._memory.blend
-
     def _below_root(self, opcode: int, positions: Array, buckets: Array) -> Report:
         """Take tokens through the frozen tree, which learns into `buckets`."""
-        memory, before = self._memory, self._tree
+        memory, before = self._memory, self._memory.tree
         memory.replace_tree(MAIN, frozen(before, len(positions), self._random)._replace(buckets=buckets))
         memory.reseat(MAIN, opcode, positions)
-        view = self._tree  # it may have grown
+        view = self._memory.tree  # it may have grown
         kept = {name: getattr(before, name) for name in ("census", "deferred", "buckets", "random")}
         memory.replace_tree(MAIN, view._replace(**kept))
-        (report,) = thaw(self._tree, [view])
+        (report,) = thaw(self._memory.tree, [view])
         np.add.at(self._sent, np.abs(report.deferred), np.sign(report.deferred))
         self._tokens += report.root_stops + report.root_passes
         return report

@@ -21,13 +21,13 @@ class ThinHistory:
     def __init__(self, memory: Memory, top: int = 0) -> None:
         self._memory, self._anchors = memory, zeros(1, np.int64)
         self.top = self.end = 0  # the position, and the place, after the last cell
-        self._thin_top, self._dropped = top, 0
+        self._thin_top, self.dropped = top, 0  # the top after the last thinning, and tokens unseated since
         self._extend_to(top)
 
     def append(self, words: Array) -> int:
         """Add the next cells of the whole history. Return the position of the first."""
         # Thinning reads the whole index, so it waits until a good part of the cells can go.
-        if self.top - self._thin_top + self._dropped > self._thin_top // 4 + _SLACK:
+        if self.top - self._thin_top + self.dropped > self._thin_top // 4 + _SLACK:
             self.thin()
         start = self.top
         self._memory.write_history(start, words)
@@ -41,12 +41,9 @@ class ThinHistory:
         count = locate(self._memory.tree, self.top, self._anchors, stretches, found)
         return found[:count, 0].copy(), found[:count, 1].copy()
 
-    def note_dropped(self, tokens: int) -> None:
-        self._dropped += tokens
-
     def thin(self) -> None:
         top = thin(self._memory.tree, self.top, np.empty(self.top, np.int32))
-        self.top, self.end, self._thin_top, self._dropped = 0, 0, top, 0
+        self.top, self.end, self._thin_top, self.dropped = 0, 0, top, 0
         self._extend_to(top)
 
     def _extend_to(self, top: int) -> None:

@@ -1,4 +1,4 @@
-"""Whole distributions in torch. Kernels write each context's rows and weights; torch adds them up.
+"""Whole distributions. Kernels write each context's rows and weights; torch adds them up, and draws.
 
 Nothing here waits for the device, or reads a result back.
 """
@@ -6,21 +6,24 @@ Nothing here waits for the device, or reads a result back.
 from collections.abc import Iterator
 
 import torch
+from torch import Tensor
 
 from imm.dense.device_cache import DeviceCache, SharedTerms
 from imm.kernels.experts.layout import RECENT
 from imm.kernels.experts.recency_cache import NEAR
 from imm.kernels.query.batch_rows import Contexts
+from imm.queries.options import SamplingOptions
 from streams.kernels.arrays import Array
 from streams.runtime import devices
 from streams.runtime.spans import slices
 
+_GRAINS = 2**32  # of the likeliest word, in a draw; whole numbers add up exactly, in any order
 _SEGMENT = 64  # dishes that are read together
 _MOST_CONTEXTS = 4096  # bounds the memory of the sparse rows
 _HOST_CELLS, _DEVICE_CELLS = 1 << 19, 1 << 23  # of one operation: to stay in cache, or to fill a GPU
 
 
-def distribution(cache: DeviceCache, contexts: Contexts, device: torch.device, workers: int) -> torch.Tensor:
+def distribution(cache: DeviceCache, contexts: Contexts, device: torch.device, workers: int) -> Tensor:
     if 0 < len(contexts.spans) <= _MOST_CONTEXTS:
         return _rows(cache, contexts, device, workers)
     rows = torch.empty(len(contexts.spans), len(cache.columns()[0]), dtype=torch.float32, device=device)
@@ -31,7 +34,7 @@ def distribution(cache: DeviceCache, contexts: Contexts, device: torch.device, w
 
 def in_chunks(
     cache: DeviceCache, contexts: Contexts, device: torch.device, workers: int
-) -> Iterator[tuple[slice, torch.Tensor]]:
+) -> Iterator[tuple[slice, Tensor]]:
     """The contexts' distributions, so few at a time that their memory is bounded."""
     at_once = min(1 + 4 * _cells(device) // len(cache.columns()[0]), _MOST_CONTEXTS)
     for some in slices(len(contexts.spans), at_once):
@@ -42,8 +45,8 @@ def _cells(device: torch.device) -> int:
     return _HOST_CELLS if devices.is_host(device) else _DEVICE_CELLS
 
 
-def _rows(cache: DeviceCache, contexts: Contexts, device: torch.device, workers: int) -> torch.Tensor:
-    arrays, dishes = cache.row_writer.write(cache.memory, contexts, workers), cache.dishes(device)
+def _rows(cache: DeviceCache, contexts: Contexts, device: torch.device, workers: int) -> Tensor:
+    arrays, dishes = cache.sparse_rows(contexts, workers), cache.dishes(device)
     shared = cache.shared_terms(dishes)
     # A transfer waits for the work before it, so they all come first.
     shares, weights, loose, *terms = (devices.send(array, device) for array in arrays)
@@ -61,13 +64,11 @@ def _rows(cache: DeviceCache, contexts: Contexts, device: torch.device, workers:
     return rows
 
 
-def _segments(terms: Array | torch.Tensor) -> Array | torch.Tensor:
+def _segments(terms: Array | Tensor) -> Array | Tensor:
     return (terms[:, 2] + _SEGMENT - 1) // _SEGMENT
 
 
-def _add_rows(
-    rows: torch.Tensor, shared: SharedTerms, dishes: torch.Tensor, terms: torch.Tensor, count: int
-) -> None:
+def _add_rows(rows: Tensor, shared: SharedTerms, dishes: Tensor, terms: Tensor, count: int) -> None:
     """Add weight * (c_w - d t_w) for each ROW. The rows are cut into `count` segments of equal length."""
     if not count:
         return
@@ -91,7 +92,7 @@ def _add_rows(
         rows.view(-1).index_add_(0, (base[some] + columns).view(-1), masses.view(-1))
 
 
-def _add_votes(rows: torch.Tensor, shared: SharedTerms, weights: torch.Tensor) -> None:
+def _add_votes(rows: Tensor, shared: SharedTerms, weights: Tensor) -> None:
     """Add the votes that the history's latest tokens cast whatever a context says. See `votes_of`."""
     for some in slices(len(rows), _cells(rows.device) // RECENT):
         plain, loud, _ = weights[some, :, None].view(torch.float32).unbind(1)
@@ -99,3 +100,20 @@ def _add_votes(rows: torch.Tensor, shared: SharedTerms, weights: torch.Tensor) -
         masses = shared.fading[window].mul_(shared.loud).mul_(loud)
         masses[:, -NEAR:].addcmul_(shared.near_fading[window].mul_(shared.plain), plain)
         rows[some].scatter_add_(1, shared.voters.expand(masses.shape), masses)
+
+
+def draw_columns(rows: Tensor, options: SamplingOptions, points: Tensor) -> Tensor:
+    """Apply the temperature, top-k and top-p, and find the column under each random point."""
+    columns = None
+    if options.top_k or options.top_p < 1:
+        rows, columns = rows.topk(min(options.top_k or rows.shape[1], rows.shape[1]))
+    rows /= rows.amax(1, keepdim=True)
+    if options.temperature != 1:
+        rows.pow_(max(1 / options.temperature, 1e-30))  # 0 ** 0 would be 1
+    sums = rows.mul_(_GRAINS).long().cumsum_(1)
+    totals = sums[:, -1:]
+    if options.top_p < 1:  # the nucleus ends with the first word that reaches it
+        wanted = (totals.float() * options.top_p).long().minimum(totals)
+        totals = sums.gather(1, torch.searchsorted(sums, wanted))
+    places = torch.searchsorted(sums, points % totals, right=True)
+    return (places if columns is None else columns.gather(1, places))[:, 0]

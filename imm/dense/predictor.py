@@ -1,25 +1,26 @@
 """The predictor that weighs the whole vocabulary in torch: for guided queries, and for those on a device."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from itertools import count
 from typing import Any
 
 import numpy as np
 import torch
 
 from imm.dense.device_cache import DeviceCache
-from imm.dense.distribution import distribution, in_chunks
-from imm.dense.host_rows import contexts_of, prefixes_of
-from imm.dense.sample import DenseSampler
-from imm.kernels.query.batch_rows import Contexts
+from imm.dense.distribution import distribution, draw_columns, in_chunks
+from imm.kernels.query.batch_rows import SPAN, Contexts, lay_out_contexts, mark_copies
 from imm.kernels.query.distribution import CANDIDATE
 from imm.kernels.tree.layout import LEAD
+from imm.memory import Cached
 from imm.queries.guidance import Guidance, Leaning
 from imm.queries.options import SamplingOptions
 from imm.queries.predictor import LocalPredictor, Predictor, Sampler, word_by_word
 from streams.events import Post
 from streams.kernels.arrays import Array
-from streams.kernels.batch import END_WORD
+from streams.kernels.batch import END_WORD, UNKNOWN_WORD
+from streams.kernels.random import random_state
 from streams.runtime.devices import send, torch_device
 from streams.text.tokenizers import Packed
 
@@ -49,36 +50,31 @@ class DensePredictor(Predictor):
         return np.asarray(scores + own - np.log(means))
 
     def best(self, words: Array, position: int, k: int) -> Array:
-        row = self._rows(prefixes_of(words, position, position))[0, :-1]  # without UNKNOWN
+        row = self._rows(_prefixes_of(words, position, position))[0, :-1]  # without UNKNOWN
         masses, columns = (each.cpu().numpy() for each in row.topk(min(k, len(row))))
         return np.rec.fromarrays([self._cache.columns()[0][columns], masses], CANDIDATE)
 
     def sampler(self, options: SamplingOptions) -> Sampler:
-        sampler = DenseSampler(options, self._tilt, self._device, self._workers)
-        return word_by_word(lambda words, at: sampler.draw(self._cache, prefixes_of(words, at, at))[0])
+        draw = self._drawer(options)
+        return word_by_word(lambda words, at: draw(_prefixes_of(words, at, at))[0])
 
     def distribution(self, contexts: list[Packed]) -> torch.Tensor:
-        return self._rows(contexts_of(self, contexts))
+        return self._rows(self._contexts(contexts))
 
     def draw_together(
         self, prompts: list[Packed], options: SamplingOptions, lock: AbstractContextManager[object]
     ) -> list[list[Any]]:
         """Each prompt's further tokens, drawn for all in step. It takes the lock for one step at a time."""
-        sampler, going = (
-            DenseSampler(options, self._tilt, self._device, self._workers),
-            np.arange(len(prompts)),
-        )
+        draw, going = self._drawer(options), np.arange(len(prompts))
         drawn: list[list[Any]] = [[] for _ in prompts]
         version, full = -1, 0
         for step in range(options.max_tokens):
             with lock:
-                if (
-                    version != self.memory.version or step == full
-                ):  # the numbers are stale, or the room is used
+                if version != self.memory.version or step == full:  # stale word numbers, or no room
                     version, full = self.memory.version, min(options.max_tokens, 2 * step + _LEAST_ROOM)
                     so_far = [self._followed_by(prompts[number], drawn[number]) for number in going.tolist()]
-                    contexts = contexts_of(self, so_far, room=full - step)
-                words = sampler.draw(self._cache, contexts)
+                    contexts = self._contexts(so_far, room=full - step)
+                words = draw(contexts)
                 goes_on = words != END_WORD
                 going, words, spans = going[goes_on], words[goes_on], contexts.spans[goes_on]
                 if not len(going):
@@ -126,6 +122,48 @@ class DensePredictor(Predictor):
             rows /= rows.sum(1, keepdim=True)
         return rows
 
+    def _drawer(self, options: SamplingOptions) -> Callable[[Contexts], Array]:
+        """A function that draws the next word of each context. Each call of it is one more step."""
+        random, steps = np.random.default_rng(int(random_state(options.seed)[0])), count()
+        cached: Cached[torch.Tensor] = Cached()
+
+        def draw(contexts: Contexts) -> Array:
+            factors = cached.get(self.memory.version, lambda: self._factors(options))
+            points = send(random.integers(2**63, size=(len(contexts.spans), 1)), self._device)
+            (columns, column_of), step, drawn = self._cache.columns(), next(steps), []
+            for some, rows in in_chunks(self._cache, contexts, self._device, self._workers):
+                rows *= factors
+                if options.max_copy:
+                    copies, chunk = np.zeros(rows.shape, bool), contexts._replace(spans=contexts.spans[some])
+                    mark_copies(self.memory.history, chunk, options.max_copy, column_of, copies)
+                    rows.masked_fill_(send(copies, self._device), 0)
+                if step < options.min_tokens:
+                    rows[:, -2] = 0
+                rows[:, -2] += rows.amax(1) == 0  # nothing is left but to end
+                drawn.append(draw_columns(rows, options, points[some]))
+            return np.asarray(columns[torch.cat(drawn).cpu().numpy()])
+
+        return draw
+
+    def _factors(self, options: SamplingOptions) -> torch.Tensor:
+        """What each column is multiplied by before a draw: its tilt, or 0 if it must not be drawn."""
+        (columns, column_of), tilt = self._cache.columns(), self._tilt()
+        if tilt is None:
+            factors = torch.ones(len(columns), dtype=torch.float32, device=self._device)
+        else:
+            factors = send(np.exp(tilt).astype(np.float32), self._device)
+        barred = column_of[np.append(options.blocked_words(self.memory.lexicon), UNKNOWN_WORD)]
+        return factors.index_fill_(0, send(barred.astype(np.int64), self._device), 0)
+
+    def _contexts(self, packed: list[Packed], room: int = 1) -> Contexts:
+        """Messages as contexts, each with room for so many more words."""
+        batch, spans = self.tokenizer.batch(packed), np.zeros(len(packed), SPAN)
+        starts = batch.bounds + (LEAD + room) * np.arange(len(batch.bounds))
+        spans["start"] = starts[:-1]
+        contexts = Contexts(np.zeros(starts[-1], np.int32), np.zeros(starts[-1], np.uint8), spans)
+        lay_out_contexts(self.memory.lexicon, batch, contexts)
+        return contexts
+
     def _followed_by(self, prompt: Packed, tokens: list[Any]) -> Packed:
         return self.tokenizer.pack(self.tokens_of(prompt) + tokens) if tokens else prompt
 
@@ -138,5 +176,12 @@ class DensePredictor(Predictor):
     def _means(self, packed: Packed, values: Array) -> Array:
         """The mean of each row of values under the untilted p(. | h), before each token and the end."""
         (words, end), columns = self.words(packed), send(values.T.astype(np.float32), self._device)
-        chunks = in_chunks(self._cache, prefixes_of(words, LEAD, end), self._device, workers=1)
+        chunks = in_chunks(self._cache, _prefixes_of(words, LEAD, end), self._device, workers=1)
         return np.concatenate([(rows @ columns).cpu().numpy() for _, rows in chunks], dtype=np.float64)
+
+
+def _prefixes_of(words: Array, first: int, last: int) -> Contexts:
+    """The contexts of the positions from `first` to `last`, in words as `Predictor.words` lays them out."""
+    spans = np.zeros(last + 1 - first, SPAN)
+    spans["length"] = np.arange(first, last + 1)
+    return Contexts(words, np.zeros(last, np.uint8), spans)

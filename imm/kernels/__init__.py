@@ -1,1 +1,1 @@
-"""The sampler and its queries: arrays in, numbers out. `imm.model` checks whatever reaches them."""
+"""The sampler and its queries: arrays in, numbers out. Callers check whatever reaches them."""

@@ -13,18 +13,7 @@ from typing import Any
 import numpy as np
 
 from imm.kernels.experts.longest_match import LONGEST_KEY
-from imm.kernels.learn.tasks import (
-    ADMIT,
-    ERASE,
-    LEARN,
-    RESAMPLE,
-    SEAT,
-    TASK,
-    UNSEAT,
-    WRITE,
-    Task,
-    write_messages,
-)
+from imm.kernels.learn.tasks import ADMIT, ERASE, LEARN, RESAMPLE, SEAT, TASK, UNSEAT, WRITE, Task
 from imm.kernels.tree.layout import CUT, LEAD, START
 from imm.learning.batches import Label
 from imm.memory import NO_BATCH, Memory
@@ -125,7 +114,7 @@ class Messages:
             or not (ids := self.ledger.unused_ids([id for id, _ in labels]))
         ):
             return False
-        writes = write_messages(batch.bounds[:-1], batch.bounds[1:], self.top)
+        writes = Task.write_messages(batch.bounds[:-1], batch.bounds[1:], self.top)
         places, sizes = writes["place"].tolist(), writes["length"].tolist()
         with self._job(batch, workers) as job:
             self.top, job.added = places[-1] + sizes[-1], set(ids)

@@ -117,9 +117,8 @@ def _spell_out(predictor: LocalPredictor, typed: str, start: int, k: int) -> lis
         minus_probability, _, path = heapq.heappop(frontier)
         ended, stop = path[-1:] == [END_WORD], position + len(path)
         context[position:stop] = path
-        text = prefix + tokenizer.continuation(
-            ending, predictor.memory.tokens(context[position : stop - ended])
-        )
+        tokens = predictor.memory.tokens(context[position : stop - ended])
+        text = prefix + tokenizer.continuation(ending, tokens)
         word = _WHOLE_WORD.match(text + " " * ended, max(0, len(prefix) - 1))
         if word or ended:
             if word and word.end() > len(prefix):

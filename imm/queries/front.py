@@ -1,27 +1,37 @@
-"""The public queries that whole and sharded models share. They check arguments and take the lock."""
+"""The public methods that whole and sharded models share. They check arguments and take the lock."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Unpack
 
-from imm.learning.batches import Label
+from imm.learning.batches import Label, batches
 from imm.queries.generation import Generation
 from imm.queries.guidance import origin_of
 from imm.queries.options import Keywords, Origin, check_keywords, sampling_options
 from imm.queries.predictor import Predictor
-from imm.results import Prediction
+from imm.results import Prediction, Stats
 from streams import checks
 from streams.base.model import StreamModel
 from streams.base.perplexity import perplexity
 from streams.errors import BadValue
 from streams.events import Post
+from streams.kernels.lexicon import word_count
 from streams.text.tokenizers import Message, Packed
+
+BATCH_SIZE = 1 << 15  # bytes or ids; the lock is free between batches
 
 
 class LanguageModel(StreamModel):
     """A subclass provides `_predictor`, and another for the queries that name an origin."""
 
     _predictor: Predictor
+
+    def learn_many(self, messages: Iterable[Message]) -> None:
+        """Learn messages in order. It is faster than `learn` on each and, without shards, gives the same.
+
+        A list is checked whole before any of it is learned. An iterator is taken a batch at a time.
+        """
+        self._learn_many(messages)
 
     def log_prob(self, message: Message, **origin: Unpack[Origin]) -> float:
         """The natural logarithm of the message's probability, its end and new words' spellings included."""
@@ -38,7 +48,7 @@ class LanguageModel(StreamModel):
         if checks.flag("learn", learn) & checks.flag("guided", guided):
             raise BadValue("learn and guided cannot go together")
         if learn:
-            return perplexity(*self._score_and_learn(messages))
+            return perplexity(*self._learn_many(messages, scored=True))
         if not guided:
             return perplexity(*self._total_score(messages))
         posts = self._with_origins(messages, "messages")
@@ -77,6 +87,16 @@ class LanguageModel(StreamModel):
         options = sampling_options(self._tokenizer, max_tokens, temperature, top_k, top_p, seed, more)
         return Generation(predictor, prompt, options).whole(self._lock)
 
+    def stats(self) -> Stats:
+        with self._lock:
+            memory, ledger, (nodes, elsewhere) = self._predictor.memory, self._ledger, self._tree_size()
+            held = memory.bytes_held() + ledger.bytes_held() + elsewhere
+            words = memory.closed_size or word_count(memory.lexicon)
+            return Stats(len(ledger.entries), ledger.tokens, nodes, held, words)
+
+    def _batches(self, messages: Iterable[Message]) -> Iterator[tuple[list[Packed], list[Label]]]:
+        return batches(self._tokenizer, messages, BATCH_SIZE)
+
     def _predictor_for(self, caller: str, keywords: Mapping[str, Any], allowed: type = Origin) -> Predictor:
         check_keywords(caller, keywords, allowed.__annotations__)
         return self._guided(origin) if (origin := origin_of(**keywords)) else self._predictor
@@ -103,9 +123,9 @@ class LanguageModel(StreamModel):
         """The predictor for this author, section and thread."""
 
     @abstractmethod
-    def _batches(self, messages: Iterable[Message]) -> Iterator[tuple[list[Packed], list[Label]]]:
-        """The messages, checked, in portions for one hold of the lock."""
+    def _learn_many(self, messages: Iterable[Message], scored: bool = False) -> tuple[float, int]:
+        """Learn the messages. If they are `scored`, return their `_total_score` as each token came."""
 
     @abstractmethod
-    def _score_and_learn(self, messages: Iterable[Message]) -> tuple[float, int]:
-        """Like `_total_score`, but each token is learned once it is scored."""
+    def _tree_size(self) -> tuple[int, int]:
+        """The main tree's nodes, and the bytes that other processes hold."""

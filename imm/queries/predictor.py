@@ -124,13 +124,12 @@ class LocalPredictor(Predictor):
 
         def sample(words: Array, start: int, stop: int) -> int:
             blocked = options.blocked_words(memory.lexicon)
-            return self._continue_words(
-                memory.blend, memory.state, words, start, stop, record, blocked, random
-            )
+            blend, state = memory.blend, memory.state
+            return self._continue_words(blend, state, words, start, stop, record, blocked, random)
 
         return sample
 
-    def total_score(self, batches: Iterator[list[Packed]], workers: int) -> tuple[float, int]:
+    def total_score(self, batches: Iterator[tuple[list[Packed], Any]], workers: int) -> tuple[float, int]:
         """On several threads, the log-probability of messages, and the number of their tokens and ends."""
         taking = threading.Lock()
 
@@ -139,8 +138,8 @@ class LocalPredictor(Predictor):
             results: list[tuple[float, int]] = []
             while True:
                 with taking:
-                    messages = next(batches, None)
-                if messages is None:
+                    messages, _ = next(batches, ([], None))
+                if not messages:
                     return results
                 scores = self.scores(messages, state)
                 results.append((scores.sum(), len(scores)))
@@ -160,7 +159,7 @@ class LocalPredictor(Predictor):
 
     def phrases(self, k: int) -> list[Phrase]:
         tree = self.memory.tree
-        nodes, words = nodes_in_order(tree)[1:], np.zeros(len(tree.path) + 2, np.int32)
+        nodes, words = nodes_in_order(tree)[0][1:], np.zeros(len(tree.path) + 2, np.int32)
         # A phrase can come up three times: inside a message, at its start, and after a cut.
         best = zeros(min(3 * k, len(tree.dishes.cells)), CANDIDATE)
         found = best_phrases(self.memory.state, nodes, words, best) if k else 0

@@ -89,23 +89,18 @@ def _all_grams(memory: Memory, order: int) -> list[_Grams]:
 
 
 def _formatted(grams: list[_Grams], names: Array) -> Iterator[bytes]:
-    yield "".join(
-        ["\\data\\\n", *(f"ngram {n}={len(each.words)}\n" for n, each in enumerate(grams, 1))]
-    ).encode()
+    counts = (f"ngram {n}={len(each.words)}\n" for n, each in enumerate(grams, 1))
+    yield "".join(["\\data\\\n", *counts]).encode()
     for n, each in enumerate(grams, 1):
         yield f"\n\\{n}-grams:\n".encode()
         line = "{:.6f}\t" + " ".join(["{}"] * n) + ("\n" if n == len(grams) else "\t{:.6f}\n")
         for start in range(0, len(each.words), _LINES):
             rows = np.arange(start, min(start + _LINES, len(each.words)))
-            logs = [
-                np.log10(np.maximum(values[rows], 10**_NEVER))
-                for values in (each.probabilities, each.backoffs)
-            ]
+            logs = np.log10(np.maximum([each.probabilities[rows], each.backoffs[rows]], 10**_NEVER))
             columns: list[Array] = []
             for lower in reversed(grams[:n]):
                 columns.insert(0, names[lower.words[rows]])
                 rows = lower.contexts[rows]
-            yield "".join(
-                map(line.format, np.minimum(logs[0], 0).tolist(), *columns, logs[1].tolist())
-            ).encode()
+            lines = map(line.format, np.minimum(logs[0], 0).tolist(), *columns, logs[1].tolist())
+            yield "".join(lines).encode()
     yield b"\n\\end\\\n"

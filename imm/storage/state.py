@@ -27,24 +27,28 @@ def export_state(state: State, top: int) -> dict[str, Array]:
     return arrays | (_export_mixer(state.mixer, top) if state.mixer else {})
 
 
+def restore_vocabulary(contents: Contents, empty: State) -> State:
+    """A new state with the saved words, and the counts of their spellings."""
+    lexicon = restore_lexicon(contents, "vocabulary")
+    count_spellings(empty.spelling, lexicon, live_words(lexicon))
+    return empty._replace(lexicon=lexicon)
+
+
 def restore_state(contents: Contents, ledger: Ledger, empty: State) -> State:
     """`empty` is a new state with the same settings."""
-    lexicon, saved = restore_lexicon(contents, "vocabulary"), contents.array("history", np.int32)
-    uses = lexicon.words.cells["uses"]
+    empty, saved = restore_vocabulary(contents, empty), contents.array("history", np.int32)
+    uses = empty.lexicon.words.cells["uses"]
     limit = FIRST_WORD + empty.closed_size if empty.closed_size else len(uses)
     _check_history(saved, ledger, limit)
     counted = [0] * FIRST_WORD if empty.closed_size else np.bincount(saved[saved > END_WORD], minlength=limit)
     require(np.array_equal(counted, uses), "the vocabulary")
     words = zeros(len(saved), np.int32)
     words[:] = saved
-    count_spellings(empty.spelling, lexicon, live_words(lexicon))
     trees = tuple(
         restore_tree(contents, f"tree{which}", words, tree, open_vocabulary=not empty.closed_size)
         for which, tree in enumerate(empty.trees)
     )
-    return empty._replace(
-        trees=trees, mixer=empty.mixer and _restore_mixer(contents, words, limit), lexicon=lexicon
-    )
+    return empty._replace(trees=trees, mixer=empty.mixer and _restore_mixer(contents, words, limit))
 
 
 def _export_mixer(mixer: Mixer, top: int) -> dict[str, Array]:

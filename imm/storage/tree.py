@@ -18,9 +18,7 @@ from streams.storage.modelfile import Contents, require, within
 
 
 def export_tree(tree: Tree, name: str, top: int) -> dict[str, Array]:
-    cells, order = tree.nodes.cells, nodes_in_order(tree)
-    renumbered = np.zeros(len(cells), np.int32)
-    renumbered[order] = ROOT + np.arange(len(order))
+    cells, (order, renumbered) = tree.nodes.cells, nodes_in_order(tree)
     counts = dish_counts(cells)[order]
     dishes = tree.dishes.cells.view(np.int32).reshape(-1, 4).take(ranges(cells["row"][order], counts), axis=0)
 
@@ -96,9 +94,8 @@ def _check_restaurants(nodes: Array, dishes: Array, open_vocabulary: bool) -> No
 def check_bins(bins: Array, dishes: Array) -> None:
     owners, sizes, tables = bins.astype(np.int64).T
     in_order = (np.diff((owners << 32) - sizes) > 0).all()
-    require(
-        in_order and within(owners, 0, len(dishes) - 1) and (sizes > 1).all() and (tables > 0).all(), "a bin"
-    )
+    sound = within(owners, 0, len(dishes) - 1) and (sizes > 1).all() and (tables > 0).all()
+    require(in_order and sound, "a bin")
     customers, all_tables = dishes[:, 1], dishes[:, 2]
     surplus = np.bincount(owners, (sizes - 1) * tables, len(dishes))
     sound = np.array_equal(surplus, (customers - all_tables) * (all_tables > 1))

@@ -41,12 +41,13 @@ class Task(NamedTuple):
     def erase_message(cls, place: int, length: int) -> Self:
         return cls(ERASE, place - LEAD, length + LEAD)
 
+    @staticmethod
+    def write_messages(firsts: Array, stops: Array, top: int) -> Array:
+        """TASK records that write these stretches of a batch's tokens as whole messages, from `top` on."""
+        lengths = stops - firsts + 1
+        places = top + np.cumsum(lengths + LEAD) - lengths
+        fields = np.broadcast_arrays(WRITE, places, lengths, firsts, stops, START)
+        return np.column_stack(fields).view(TASK)[:, 0]
+
 
 TASK = record(**dict.fromkeys(Task._fields, np.int64))
-
-
-def write_messages(firsts: Array, stops: Array, top: int) -> Array:
-    """The tasks that write these stretches of a batch's tokens as whole messages, from `top` on."""
-    lengths = stops - firsts + 1
-    places = top + np.cumsum(lengths + LEAD) - lengths
-    return np.column_stack(np.broadcast_arrays(WRITE, places, lengths, firsts, stops, START)).view(TASK)[:, 0]

@@ -133,19 +133,23 @@ def with_own_scratch(tree: Tree) -> Tree:
     return tree._replace(path=zeros(len(tree.path), STEP), visits=zeros(len(tree.visits), VISIT))
 
 
-def nodes_in_order(tree: Tree) -> Array:
-    """The real nodes, by depth, then by parent, then by word."""
-    cells, values = tree.nodes.cells, tree.children.slots["value"]
-    remaining = np.sort(values[values > 0])
+def nodes_in_order(tree: Tree) -> tuple[Array, Array]:
+    """`breadth_first`, for the tree's real nodes."""
+    children = tree.children.slots["value"]
+    return breadth_first(tree.nodes.cells, np.sort(children[children > 0]))
+
+
+def breadth_first(cells: Array, remaining: Array) -> tuple[Array, Array]:
+    """The root and these NODE cells by depth, parent and word; and each cell's number in that order."""
     place = np.zeros(len(cells), np.int64)
     layers, count = [np.array([ROOT])], 0
     while len(layers[-1]):
-        place[layers[-1]] = count + 1 + np.arange(len(layers[-1]))
+        place[layers[-1]] = ROOT + count + np.arange(len(layers[-1]))
         count += len(layers[-1])
         parents = place[cells["parent"][remaining]]
         layer, remaining = remaining[parents > 0], remaining[parents == 0]
         layers.append(layer[np.argsort((parents[parents > 0] << 32) + cells["word"][layer])])
-    return np.concatenate(layers)
+    return np.concatenate(layers), place.astype(np.int32)
 
 
 @kernel
