@@ -67,6 +67,12 @@ def test_it_is_the_plain_model_in_pieces(tmp_path):
             options = {"seed": 3, "max_tokens": 8, "min_tokens": 3, "blocked": ["w1"]}
             assert lm.generate(context, **options) == whole.generate(context, **options)
 
+        for option in {"max_copy": 3}, {"author": "a0"}:
+            with pytest.raises(ValueError, match="the whole history"):
+                lm.generate(**option)
+        with pytest.raises(TypeError, match=r"generate\(\) got an unexpected keyword 'temprature'"):
+            lm.generate(temprature=0)
+
         lm.save()
         sizes = lm.shard_sizes()
         assert sum(size.tokens for size in sizes) == lm.stats().tokens

@@ -1,5 +1,6 @@
 """No file and no argument reaches a kernel unchecked. CI also runs these with bounds checks."""
 
+import copy
 import math
 import pickle
 from collections.abc import Sequence
@@ -14,7 +15,12 @@ import torch  # noqa: F401  (before the cap on memory, which its libraries excee
 from support.fuzzing import ODD_JSON, ROUNDS, capped, mutants_that_load, mutate_json
 
 from imm import END, UNKNOWN, InfiniteMarkovModel
+from imm.cluster.shard import LanguageShard
+from imm.kernels.tree.layout import LEAD, START
+from imm.settings import Settings
 from streams import Post
+from streams.errors import InputError, ModelFileError
+from streams.storage.modelfile import read_model, write_model
 
 pytestmark = pytest.mark.kernels
 
@@ -139,6 +145,43 @@ def mutate(contents, draw):
 def test_a_file_that_is_wrong_under_a_right_checksum_is_refused_or_harmless(tmp_path, kind):
     for lm in mutants_that_load(learned(kind), tmp_path / "model", mutate):
         assert_usable(lm, tmp_path / "model")
+
+
+@pytest.mark.parametrize("alphabet", ["whitespace", 8])
+def test_a_wrong_shard_file_is_refused_by_a_check_or_harmless(alphabet):
+    shard = LanguageShard(0, 1, Settings(adaptive=False), alphabet)
+    words = np.array([*[START] * LEAD, 2, 3, 2, 3, 2, 4, 1], np.int32)
+    shard.settle(shard.seat(None, words, np.array([3, 4, 8, 9], np.int32)))
+    good, draw, refused = shard.export(), Random(0), 0
+    for _ in range(100 * ROUNDS):
+        mutate(contents := copy.deepcopy(good), draw)
+        try:
+            mutant = LanguageShard.restore(contents)
+        except InputError:
+            refused += 1
+        else:
+            assert (mutant.probabilities(words) > 0).all()
+    assert 0 < refused < 100 * ROUNDS
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda facts: facts.pop("settings"),
+        lambda facts: facts["settings"].pop("seed"),
+        lambda facts: facts["settings"].update(colour=1),
+        lambda facts: facts["settings"].update(stop_prior=[[[1, 1], [1, 1]], [1, 1]]),
+        lambda facts: facts["ledger"]["place"].__setitem__(0, 10**30),
+        lambda facts: facts["ledger"]["size"].__setitem__(-1, 2**63 - 1),
+    ],
+)
+def test_odd_facts_are_refused_by_a_check(tmp_path, damage):
+    learned("plain").save(path := tmp_path / "model")
+    damage((contents := read_model(path, InfiniteMarkovModel.kind)).facts)
+    write_model(path, InfiniteMarkovModel.kind, contents)
+    with pytest.raises(ModelFileError) as caught:
+        InfiniteMarkovModel.load(path)
+    assert isinstance(caught.value.__cause__, InputError)
 
 
 def calls(lm):

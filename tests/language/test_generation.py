@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from imm import END
+from imm.queries.generation import StopScanner
 from language.corpora import BOOK, TEA
+from streams.errors import BadType
 
 DRAWS = 4000
 
@@ -100,8 +102,12 @@ def test_stop_strings_minimum_length_and_blocked_words(new):
     assert lm.generate(min_tokens=1, blocked=lm.vocabulary[:-2]) == ""
 
 
-@pytest.mark.parametrize("limit", [1, 2, 5])
-def test_max_copy_limits_runs_of_learned_text(book, limit):
+@pytest.mark.parametrize(
+    ("limit", "way"),
+    [(1, {}), (2, {}), (5, {}), (2, {"device": "cpu"}), (1, {"author": "ann", "max_tokens": 12})],
+    ids=str,
+)
+def test_max_copy_limits_runs_of_learned_text(book, limit, way):
     def runs(lines):
         return {
             tuple(words[at : at + limit + 1])
@@ -109,8 +115,8 @@ def test_max_copy_limits_runs_of_learned_text(book, limit):
             for at in range(len(words) - limit)
         }
 
-    assert runs(book.generate_many([""] * 30, seed=0)) & runs(BOOK)
-    limited = runs(book.generate_many([""] * 30, seed=0, max_copy=limit))
+    assert runs(book.generate_many([""] * 30, seed=0, **way)) & runs(BOOK)
+    limited = runs(book.generate_many([""] * 30, seed=0, max_copy=limit, **way))
     assert len(limited) > 30
     assert not limited & runs(BOOK)
 
@@ -124,3 +130,29 @@ def test_a_long_stream_spaces_its_quotes_from_a_short_ending(new, monkeypatch):
     )
     assert "".join(lm.generate_stream(max_tokens=400, temperature=0)) == text
     assert max(lengths) < 300 < len(text) / 4
+
+
+@pytest.mark.kernels
+def test_every_sampler_bars_the_same_copies(new):
+    lm = new()
+    lm.learn_many(TEA * 2)
+    prompts, options = ["the", "pour the", "the tea is"], {"max_tokens": 4, "temperature": 0, "max_copy": 2}
+    sparse = lm.generate_many(prompts, blocked=["in", "on"], **options)
+    assert sparse != lm.generate_many(prompts, blocked=["in", "on"], **options | {"max_copy": None})
+    for way in {"device": "cpu"}, {"author": "nobody"}, {"device": "cpu", "author": "nobody"}:
+        assert lm.generate_many(prompts, blocked=["in", "on"], **options, **way) == sparse
+
+
+@pytest.mark.parametrize(
+    "method", ["generate", "generate_stream", "generate_many", "predict", "log_prob", "distribution"]
+)
+def test_a_mistyped_keyword_is_named(book, method):
+    with pytest.raises(BadType, match=rf"^{method}\(\) got an unexpected keyword 'temprature'$"):
+        getattr(book, method)(["the"], author="ann", temprature=0.5)
+
+
+def test_a_stop_scanner_holds_back_what_may_begin_a_stop_string():
+    scanner = StopScanner(("END", "\n\n"))
+    assert [scanner.push(piece) for piece in ("the E", "N", "tire\n")] == ["the ", "", "ENtire"]
+    assert (scanner.held, scanner.stopped) == ("\n", False)
+    assert (scanner.push("a END b"), scanner.held, scanner.stopped) == ("\na ", "", True)

@@ -13,6 +13,7 @@ from imm import END, InfiniteMarkovModel
 from imm.kernels.tree.hyperparameters import DISCOUNTS, STRENGTHS
 from language.corpora import BOOK, TEA
 from language.recount import check_model
+from streams.errors import BadValue
 
 
 @pytest.mark.parametrize("messages", [[TEA[0]] * 10_000, ["a " * 100_000]], ids=["line", "token"])
@@ -142,3 +143,32 @@ def test_a_query_before_a_sweep_leaves_no_trace_after_it():
     lm.predict(BOOK[301])
     lm.resample()
     assert lm.predict(BOOK[301]) == reloaded(lm).predict(BOOK[301])
+
+
+def test_an_id_has_one_open_writer(new):
+    lm = new()
+    first = lm.writer(id="talk", author="ann")
+    first.push("one")
+    with pytest.raises(BadValue, match="'talk' has an open writer"):
+        lm.writer(id="talk", author="bo")
+    first.push("two")
+    first.close()
+    assert (lm.ids("ann"), lm.stats().tokens) == (["talk"], 3)
+    lm.writer(id="talk", author="bo").close()
+    assert (lm.ids("bo"), lm.stats().tokens) == (["talk"], 1)
+
+
+@pytest.mark.parametrize("end", [lambda lm: lm.forget("talk"), lambda lm: lm.learn("whole", id="talk")])
+def test_a_writer_that_lost_its_message_stays_out_of_the_next_one(new, end):
+    lm = new()
+    old = lm.writer(id="talk", author="ann")
+    old.push("first")
+    end(lm)
+    with lm.writer(id="talk", author="bo") as writer:
+        writer.push("second")
+        with pytest.raises(BadValue, match="belongs to another message"):
+            old.push("intruder")
+        old.close()
+        writer.push("third")
+    assert (lm.ids("bo"), set(lm.vocabulary[:-2]), lm.stats().tokens) == (["talk"], {"second", "third"}, 3)
+    check_model(lm)

@@ -10,6 +10,7 @@ from imm import InfiniteMarkovModel
 from imm.kernels.learn.tasks import RESAMPLE, Task
 from imm.kernels.tree.layout import START
 from language.recount import read_tree
+from language.textbook import joint_by_order
 from streams.kernels.batch import END_WORD, FIRST_WORD
 
 DISCOUNT, STRENGTH, PRIOR = (0.3, 0.6, 0.5), (1.5, 0.4, 1.0), (1.0, 1.5)
@@ -117,3 +118,20 @@ def test_single_token_moves_with_an_open_vocabulary():
 def test_table_sizes_at_fixed_order(order):
     seen = visits(model_of(1, [0] * 6, max_order=order, fixed_order=True), InfiniteMarkovModel.resample)
     assert worst_gap(seen, exact_posterior(numbered([0] * 6), lambda _: 1 / 2, order - 1, True)) < TOLERANCE
+
+
+@pytest.mark.kernels
+def test_probabilities_and_orders_are_the_textbook_ones():
+    messages, size, shape = np.random.default_rng(0).integers(3, size=(30, 7)), 4, (0.6, 1.5, PRIOR)
+    lm = InfiniteMarkovModel(size, adaptive=False, discount=shape[0], strength=shape[1], stop_prior=PRIOR)
+    lm.learn_many(messages)
+    counts = read_tree(lm._memory.tree)
+    for message in messages[0].tolist(), [2, 2, 3, 0, 1]:
+        words = numbered(message)
+        for at, explanation in enumerate(lm.explain(message)):
+            joint = joint_by_order(*counts, (*reversed(words[:at]), START), words[at], 1 / (size + 1), *shape)
+            last = len(explanation.orders) - 1
+            assert explanation.probability == pytest.approx(sum(joint))
+            assert explanation.orders == pytest.approx(
+                np.array([*joint[:last], sum(joint[last:])]) / sum(joint)
+            )
