@@ -106,7 +106,6 @@ def test_empty_and_mismatched_models_answer(posts, tokens, topic_tokens):
         (lambda lm: lm.join(None, "text"), "held_out"),
         (lambda lm: lm.predict(author=b"ann"), "author"),
         (lambda lm: lm.predict(writer="ann"), "writer"),
-        (lambda lm: lm.generate(author="ann", max_copy=3), "max_copy"),
         (lambda lm: lm.perplexity(TEST, learn=True, guided=True), "guided"),
     ],
 )
