@@ -49,6 +49,8 @@ class Leaning(NamedTuple):
 
 def origin_of(author: Any = None, section: Any = None, thread: Any = None, **_: object) -> Post | None:
     """Who writes and where, as a post without text, or None if nothing is known."""
+    if author is section is thread is None:
+        return None
     section = "/".join(map(str, section)) if isinstance(section, list | tuple) else section
     author, section, thread = map(checks.label, ("author", "section", "thread"), (author, section, thread))
     if author is None and not section and thread is None:
