@@ -8,21 +8,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.contracts import reloaded, saved_bytes
 
-import imm.learning.memory
+import imm.memory
 from imm import END, InfiniteMarkovModel
 from imm.kernels.tree.hyperparameters import DISCOUNTS, STRENGTHS
 from language.corpora import BOOK, TEA
 from language.recount import check_model
+from streams.errors import BadValue
 
 
 @pytest.mark.parametrize("messages", [[TEA[0]] * 10_000, ["a " * 100_000]], ids=["line", "token"])
 def test_repetition_keeps_the_tree_shallow_and_the_scores_finite(new, messages):
     lm = new()
     lm.learn_many(messages)
-    tree = lm._memory.state.trees[0]
+    tree = lm._memory.tree
     assert tree.census[0].deepest < 100
-    assert DISCOUNTS[0] <= tree.levels["discount"].min() <= tree.levels["discount"].max() <= DISCOUNTS[1]
-    assert STRENGTHS[0] <= tree.levels["strength"].min() <= tree.levels["strength"].max() <= STRENGTHS[1]
+    assert DISCOUNTS[0] <= tree.buckets["discount"].min() <= tree.buckets["discount"].max() <= DISCOUNTS[1]
+    assert STRENGTHS[0] <= tree.buckets["strength"].min() <= tree.buckets["strength"].max() <= STRENGTHS[1]
     assert -200 < lm.log_prob("a new line") < 0
 
 
@@ -31,7 +32,7 @@ def test_learned_hyperparameters_beat_a_guess_and_fixed_ones_stay():
         InfiniteMarkovModel(adaptive=False, **each) for each in ({}, {"discount": 0.7, "strength": 1.0})
     )
     assert learned.perplexity(BOOK, learn=True) < fixed.perplexity(BOOK, learn=True)
-    assert set(fixed._memory.state.trees[0].levels[["discount", "strength"]].tolist()) == {(0.7, 1.0)}
+    assert set(fixed._memory.tree.buckets[["discount", "strength"]].tolist()) == {(0.7, 1.0)}
 
 
 def test_max_order_and_the_compact_prior_save_nodes():
@@ -109,7 +110,7 @@ def test_a_writer_is_heard_at_once_and_keeps_its_message_whole(new):
 def test_running_out_of_memory_takes_the_call_back(new, monkeypatch, messages, allowed):
     lm = new("chars")
     lm.learn_many(TEA)
-    before, grow, budget = (saved_bytes(lm), lm.stats()[:3]), imm.learning.memory.tree_with_room, [allowed]
+    before, grow, budget = (saved_bytes(lm), lm.stats()[:3]), imm.memory.tree_with_room, [allowed]
 
     def scarce(tree, *room):
         grown = grow(tree, *room)
@@ -118,7 +119,7 @@ def test_running_out_of_memory_takes_the_call_back(new, monkeypatch, messages, a
             raise MemoryError
         return grown
 
-    monkeypatch.setattr(imm.learning.memory, "tree_with_room", scarce)
+    monkeypatch.setattr(imm.memory, "tree_with_room", scarce)
     with pytest.raises(MemoryError):
         lm.learn_many(messages)
     assert lm.stats()[:2] == before[1][:2]
@@ -142,3 +143,32 @@ def test_a_query_before_a_sweep_leaves_no_trace_after_it():
     lm.predict(BOOK[301])
     lm.resample()
     assert lm.predict(BOOK[301]) == reloaded(lm).predict(BOOK[301])
+
+
+def test_an_id_has_one_open_writer(new):
+    lm = new()
+    first = lm.writer(id="talk", author="ann")
+    first.push("one")
+    with pytest.raises(BadValue, match="'talk' has an open writer"):
+        lm.writer(id="talk", author="bo")
+    first.push("two")
+    first.close()
+    assert (lm.ids("ann"), lm.stats().tokens) == (["talk"], 3)
+    lm.writer(id="talk", author="bo").close()
+    assert (lm.ids("bo"), lm.stats().tokens) == (["talk"], 1)
+
+
+@pytest.mark.parametrize("end", [lambda lm: lm.forget("talk"), lambda lm: lm.learn("whole", id="talk")])
+def test_a_writer_that_lost_its_message_stays_out_of_the_next_one(new, end):
+    lm = new()
+    old = lm.writer(id="talk", author="ann")
+    old.push("first")
+    end(lm)
+    with lm.writer(id="talk", author="bo") as writer:
+        writer.push("second")
+        with pytest.raises(BadValue, match="belongs to another message"):
+            old.push("intruder")
+        old.close()
+        writer.push("third")
+    assert (lm.ids("bo"), set(lm.vocabulary[:-2]), lm.stats().tokens) == (["talk"], {"second", "third"}, 3)
+    check_model(lm)
