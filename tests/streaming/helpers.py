@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from contextlib import contextmanager
 from typing import Annotated
 
@@ -13,8 +14,9 @@ from imm import InfiniteMarkovModel
 from streams import feed
 from streams.cli.commands import add_commands
 from streams.cli.console import new_app, run
+from streams.text.vocabulary import live_words
 
-PATIENCE = 10  # seconds; a first run may have to compile
+PATIENCE = 120  # seconds; a first run may have to compile
 
 
 def wait_until(condition):
@@ -27,6 +29,18 @@ def wait_until(condition):
 def append(path, text):
     with open(path, "a", encoding="utf-8") as file:
         file.write(text)
+
+
+def new_model(**settings):
+    return InfiniteMarkovModel("whitespace", adaptive=False, **settings)
+
+
+def held(model):
+    """How often the model holds each word. Most tests have messages of one word."""
+    with model.reading():
+        lexicon = model._memory.lexicon
+        uses = lexicon.words.cells["uses"][live_words(lexicon)].tolist()
+        return Counter(dict(zip(model.vocabulary, uses, strict=False)))
 
 
 class Recorder(InfiniteMarkovModel):

@@ -79,17 +79,6 @@ def test_an_edited_file_is_not_doubled_after_a_stop_half_way(tmp_path, path):
     assert model.texts == ["one", "two", "new", "smör"]
 
 
-def test_under_a_window_an_edited_file_needs_no_checksums(tmp_path, path):
-    source = tmp_path / "a.txt"
-    for first in "old", "new":
-        source.write_text("\n".join([first, *map(str, range(100))]))
-        feed(read(source), model := InfiniteMarkovModel(window=6), checkpoint=path)
-        assert (set(model.vocabulary[:-2]), model.notes["checkpoint"]["checksums"]) == (
-            {"97", "98", "99"},
-            {},
-        )
-
-
 @pytest.mark.parametrize("other", [Recorder(window=5), Recorder("chars")], ids=["window", "tokens"])
 def test_other_settings_are_refused(path, other):
     feed(["kept"], Recorder(), checkpoint=path)

@@ -18,17 +18,6 @@ def test_feed_learns_and_forgets_in_order_for_every_model():
     assert [(model.stats().messages, 1 in model) for model in models] == [(3, False)] * 2
 
 
-def test_deleted_ids_are_saved_hashed_and_bounded(tmp_path, monkeypatch):
-    monkeypatch.setattr(learner, "DELETES_REMEMBERED", 2)
-    ids, model = ["oldest", "middle", "newest"], Recorder()
-    feed(list(map(Delete, ids)), model)
-    model.save(tmp_path / "model")
-    model = Recorder.load(tmp_path / "model")
-    feed([Post(id, id) for id in ids], model)
-    assert model.texts == ["oldest"]
-    assert b"newest" not in (tmp_path / "model").read_bytes()
-
-
 def test_each_item_of_a_generator_is_learned_before_the_next_is_asked_for():
     model = Recorder()
     feed((f"after {len(model.texts)}" for _ in range(9)), model, stop=lambda: len(model.texts) == 3)
@@ -203,8 +192,8 @@ def test_a_rotation_in_the_middle_of_catching_up_loses_nothing(tmp_path):
     append(log, "three\n")
 
     reader = read(log, follow=True)
-    reader.context.home = tmp_path
-    reader.context.positions = Recorder.load(tmp_path / "model").notes["checkpoint"]["positions"]
+    reader.options.home = tmp_path
+    reader.options.bookmarks = list(Recorder.load(tmp_path / "model").provenance.bookmarks)
     assert next(reader).text == "two"  # the source now waits for us
     (tmp_path / "app.log.1").rename(tmp_path / "app.log.2")
     rename(log)

@@ -176,7 +176,7 @@ def test_the_splitter_gives_whole_characters_of_the_text(kind):
         assert kind == "content" or "".join("".join(tokens).split()) == "".join((text + text[::-1]).split())
 
 
-@pytest.mark.parametrize("part", ["journal", "notes"])
+@pytest.mark.parametrize("part", ["journal", "facts", "arrays"])
 def test_a_damaged_checkpoint_is_refused_or_goes_on(tmp_path, part):
     draw, source, good, refused = Random(0), tmp_path / "a.txt", tmp_path / "good", 0
     path = tmp_path / "live" / "model"
@@ -194,9 +194,14 @@ def test_a_damaged_checkpoint_is_refused_or_goes_on(tmp_path, part):
     for _ in range(40 * ROUNDS):
         shutil.rmtree(path.parent)
         shutil.copytree(good, path.parent)
-        if part == "notes":
+        if part != "journal":
             contents = read_model(path, InfiniteMarkovModel.kind)
-            mutate_json(contents.facts["notes"], draw)
+            if part == "facts":
+                mutate_json({name: contents.facts[name] for name in ("provenance", "journal")}, draw)
+            else:
+                name = draw.choice([name for name in contents.arrays if name.startswith("transcripts")])
+                column = contents.arrays[name] = contents.arrays[name].copy()
+                column[draw.randrange(len(column))] = draw.choice([0, 1, 2, 3, 99])
             write_model(path, InfiniteMarkovModel.kind, contents)
         else:
             (journal,) = sidecars.all_beside(path, "journal.*")
