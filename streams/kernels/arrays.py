@@ -29,8 +29,10 @@ def _check_length(length: int) -> None:
 
 
 def zeros(length: int, dtype: DTypeLike) -> Array:
-    """A zeroed array that starts on a cache line, so that no small record straddles two, and that has
-    its lines to itself, so that threads do not contend for them."""
+    """A zeroed array on cache lines of its own.
+
+    So no small record straddles two lines, and threads that write to different arrays never contend for one.
+    """
     _check_length(length)
     size = length * np.dtype(dtype).itemsize
     memory = np.zeros(size + 2 * CACHE_LINE, np.uint8)
@@ -47,7 +49,7 @@ def with_length(array: Array, length: int) -> Array:
     if length <= len(array):
         return array
     _check_length(length)
-    is_large = length >= _LARGE  # not by bytes, so that the columns of one table grow in step
+    is_large = length >= _LARGE  # in elements, not bytes, so that parallel arrays grow in step
     length = max(length, min(len(array) + len(array) // (16 if is_large else 2), LONGEST_ARRAY))
     size = length * array.itemsize
     if (
@@ -65,6 +67,8 @@ def with_length(array: Array, length: int) -> Array:
 
 
 class _Mapping(mmap.mmap):
+    """Anonymous memory that `with_length` made, and into whose unused end an array may therefore grow."""
+
     @classmethod
     def of(cls, size: int) -> "_Mapping":
         try:

@@ -66,7 +66,10 @@ def _wide_space(text: bytes, at: int) -> int:
 
 @kernel
 def _split_at_spaces(text: bytes, at: int, edges: Array, count: int) -> tuple[int, int]:
-    # Every byte writes an edge and only a real one is counted: word lengths cannot be predicted.
+    """Add the edges of the message that starts at `at`. Return where it ends, and the new count of edges.
+
+    Every byte writes an edge, and only a real one is counted. A branch there would often be mispredicted.
+    """
     was_space = 1
     while True:
         byte = text[at]
@@ -83,7 +86,8 @@ def _split_at_spaces(text: bytes, at: int, edges: Array, count: int) -> tuple[in
 
 
 @kernel
-def _split_closely(text: bytes, at: int, edges: Array, count: int, characters: bool) -> tuple[int, int]:
+def _split_exactly(text: bytes, at: int, edges: Array, count: int, characters: bool) -> tuple[int, int]:
+    """As `_split_at_spaces`, but into single characters, or else at each SEPARATOR."""
     while not _AT_SPACES <= text[at] < _SEPARATOR:
         edges[count] = at
         at += 1
@@ -103,6 +107,6 @@ def _split(text: bytes, edges: Array, bounds: Array) -> int:
         if text[at] == _AT_SPACES:
             at, count = _split_at_spaces(text, at + 1, edges, count)
         else:
-            at, count = _split_closely(text, at + 1, edges, count, text[at] == _AT_CHARACTERS)
+            at, count = _split_exactly(text, at + 1, edges, count, text[at] == _AT_CHARACTERS)
         bounds[message] = count // 2
     return count // 2

@@ -8,7 +8,8 @@ each candidate against the record that it names, which makes look-ups exact:
         slot = next_match(index, key, slot)
 
 Threads that work on different records may use one index at once, each through its own `shared_view`. No entry
-may move meanwhile, so a removed one only gets the value 1, which the callers' checks must be able to reject.
+may move meanwhile, so removing one leaves a tombstone, with the value 1, until `close_view`. The callers'
+checks must be able to reject that value.
 """
 
 from collections.abc import Callable
@@ -25,13 +26,15 @@ _LINE = 8  # slots
 _NO_KEY = -1
 _FULLEST = 0.7
 _GROWTH = 1.5
-_REMOVED, _RECENT_REMOVALS, _AHEAD = 1, 4, 8
+_TOMBSTONE = 1
+_RECENT_REMOVALS = 4  # how far back a shared view looks for a tombstone to reuse
+_AHEAD = 8  # keys to prefetch
 _INSERTIONS, _REMOVALS, _FIRST_REMOVED_KEY = range(3)  # in a shared view's `entries`
 
 
 class Index(NamedTuple):
     slots: Array
-    entries: Array  # one number, or in a shared view, its changes
+    entries: Array  # how many there are; a shared view counts its own changes, and lists its removed keys
 
 
 def new_index() -> Index:
@@ -39,7 +42,10 @@ def new_index() -> Index:
 
 
 def index_with_room(index: Index, entries: int, clear: Callable[[Array], None] | None = None) -> Index:
-    """`index` if it can take so many more entries, or else a larger copy, first passed to `clear`."""
+    """`index` if it can take so many more entries, or else a larger copy.
+
+    `clear` is given the new, zeroed slots first, so that it can touch their pages on several threads.
+    """
     needed = (int(index.entries[0]) + entries) / _FULLEST + 1
     if needed <= len(index.slots):
         return index
@@ -53,7 +59,10 @@ def index_with_room(index: Index, entries: int, clear: Callable[[Array], None] |
 
 @entry
 def _copy_entries(source: Index, target: Index, filled: Array) -> None:
-    """Counting each line's entries is faster than searching it. An empty slot is copied, but not counted."""
+    """Fill an empty index. `filled` counts the entries in each of its lines, which saves searching them.
+
+    To avoid a branch an empty slot is copied too, but it is not counted, and so is written over.
+    """
     for old in source.slots:
         slot = _home(target, old.key)
         while filled[slot // _LINE] == _LINE:
@@ -64,7 +73,7 @@ def _copy_entries(source: Index, target: Index, filled: Array) -> None:
 
 
 def shared_view(index: Index, changes: int) -> Index:
-    """For one thread to make so many insertions and removals. The index must have room for all threads'."""
+    """A view through which one thread may make so many changes. The index must have room for all views'."""
     entries = np.empty(_FIRST_REMOVED_KEY + changes, np.int64)
     entries[:_FIRST_REMOVED_KEY] = 0
     return Index(index.slots, entries)
@@ -72,12 +81,12 @@ def shared_view(index: Index, changes: int) -> Index:
 
 @entry
 def close_view(index: Index, view: Index) -> None:
-    """Once all threads have stopped."""
+    """Count the view's insertions and clear its tombstones. Call it only when all threads have stopped."""
     index.entries[0] += view.entries[_INSERTIONS]
     keys = view.entries[_FIRST_REMOVED_KEY:][: view.entries[_REMOVALS]]
     for number, key in enumerate(keys):
         prefetch_key(index, keys[min(number + _AHEAD, len(keys) - 1)])
-        remove(index, key, _REMOVED)
+        remove(index, key, _TOMBSTONE)
 
 
 @kernel
@@ -105,8 +114,10 @@ def combine(key: Any, number: Any) -> int:
 
 @kernel
 def _home(index: Index, key: int) -> int:
-    # The start of a cache line, which one instruction searches. Lines are in the order of their keys, so
-    # growing the index reads and writes memory in sequence.
+    """Where the search for a key begins: at the start of a cache line, which one instruction searches.
+
+    Lines are in the order of their keys, so growing the index reads and writes memory in sequence.
+    """
     return int(np.int64(key) * len(index.slots) >> 31) & -_LINE
 
 
@@ -157,8 +168,11 @@ def _put(index: Index, slot: int, key: int, old: int, new: int) -> bool:
 
 
 @kernel
-def _unremove(view: Index, key: int) -> bool:
-    """Cancel a recent removal of the key, whose slot can then be used again. A sweep does little else."""
+def _cancel_removal(view: Index, key: int) -> bool:
+    """Take the key off the list of recent removals, if it is there, so that its tombstone can be reused.
+
+    A Gibbs sweep mostly inserts the very key that it has just removed.
+    """
     entries, last = view.entries, _FIRST_REMOVED_KEY + view.entries[_REMOVALS] - 1
     for at in range(last, max(last - _RECENT_REMOVALS, _FIRST_REMOVED_KEY - 1), -1):
         if entries[at] == key:
@@ -170,8 +184,8 @@ def _unremove(view: Index, key: int) -> bool:
 
 @kernel
 def insert(index: Index, key: int, value: int) -> None:
-    if _is_shared(index) and _unremove(index, key):
-        replace(index, key, _REMOVED, value)
+    if _is_shared(index) and _cancel_removal(index, key):
+        replace(index, key, _TOMBSTONE, value)
         return
     while not _put(index, _seek(index, _NO_KEY, _home(index, key)), key, 0, value):
         pass
@@ -198,7 +212,7 @@ def replace(index: Index, key: int, old: int, new: int) -> None:
 def remove(index: Index, key: int, value: int) -> None:
     """Take an entry out and shift later ones back, which leaves no tombstone."""
     if _is_shared(index):
-        replace(index, key, value, _REMOVED)
+        replace(index, key, value, _TOMBSTONE)
         index.entries[_FIRST_REMOVED_KEY + index.entries[_REMOVALS]] = key
         index.entries[_REMOVALS] += 1
         return

@@ -37,9 +37,9 @@ MOST_WORDS = 2**26 - 1
 
 
 class Lexicon(NamedTuple):
-    words: Pool
-    letters: Pool
-    numbers: Index
+    words: Pool  # a WORD for each number
+    letters: Pool  # the spellings, eight bytes a cell
+    numbers: Index  # from a spelling's hash to its number
 
 
 def new_lexicon() -> Lexicon:
@@ -116,7 +116,7 @@ def find_word(lexicon: Lexicon, text: bytes, token: Record) -> int:
 
 @subroutine
 def prefetch_words(lexicon: Lexicon, batch: Batch, first: int, stop: int) -> None:
-    """Fetch what finding these tokens will read. Work on a large model keeps pushing it out of the cache."""
+    """Prefetch what `find_word` will read for these tokens. In a large model it is seldom still cached."""
     tokens = batch.tokens[first:stop]
     if len(tokens) and tokens[0].stop:
         for token in tokens:
@@ -157,7 +157,7 @@ def use_word(lexicon: Lexicon, text: bytes, token: Record) -> int:
 @kernel
 def drop_use(lexicon: Lexicon, number: int) -> bool:
     """Count one use less. After the last one the word is erased, and the result is True."""
-    if number < FIRST_WORD or not word_count(lexicon):  # markers and integer ids are not counted
+    if number < FIRST_WORD or not word_count(lexicon):  # UNKNOWN_WORD, END_WORD and integer ids have no count
         return False
     word = lexicon.words.cells[number]
     word.uses -= 1

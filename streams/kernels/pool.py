@@ -46,11 +46,13 @@ def pool_with_room(pool: Pool, cells: int) -> Pool:
 
 @kernel
 def pool_top(pool: Pool) -> int:
+    """The first cell that was never handed out."""
     return int(pool.free[_TOP])
 
 
 @kernel
 def pool_room(pool: Pool) -> int:
+    """The cells above the top. Free blocks are not counted, since their sizes may not fit."""
     return int(min(len(pool.cells), pool.free[_END]) - pool_top(pool))
 
 
@@ -64,6 +66,7 @@ def size_class_for(cells: int) -> int:
 
 @kernel
 def allocate(pool: Pool, size_class: int) -> int:
+    """The first cell of a block. The caller has made sure of the room."""
     block = int(pool.free[size_class])
     if block:
         pool.free[size_class] = pool.cells[block].next_free
@@ -87,9 +90,10 @@ def _move_blocks(source: Pool, target: Pool, size_class: int, most: int) -> None
 
 @entry
 def stock(pool: Pool, branch: Pool, cells: int, supply: int) -> None:
-    """Give the branch room for `cells`, and free blocks. Either comes in lots of `supply` cells.
+    """Make sure that the branch has room for `cells`, and pass it free blocks of the sizes that it lacks.
 
-    The pool must have room for `cells + supply`.
+    So that this is seldom needed, it gets `supply` cells to spare, and up to `supply` cells of each size. The
+    pool must have room for `cells + supply`.
     """
     for size_class in range(_TOP):
         if not branch.free[size_class]:

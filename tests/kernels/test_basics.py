@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streams.kernels import index as indexes
+from streams.kernels.jit.decorators import entry
 from streams.text import words
 from streams.text.tokenizers import from_utf8, make_tokenizer
 
@@ -54,18 +55,32 @@ def test_words_split_and_join(text, tokens):
     assert words.join("", tokens.split()) == text
 
 
+def toggle(index, key, value, is_held):
+    if is_held:
+        indexes.remove(index, key, value)
+    else:
+        indexes.insert(index, key, value)
+
+
+def holds(index, key, value):
+    slot = indexes.first_match(index, key)
+    while indexes.value_at(index, slot) not in (0, value):
+        slot = indexes.next_match(index, key, slot)
+    return indexes.value_at(index, slot) == value
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize(
+    ("toggle", "holds"), [(toggle, holds), (entry(toggle), entry(holds))], ids=["python", "compiled"]
+)
 @given(
     st.lists(st.tuples(st.sampled_from([0, 1, 2**30, 2**31 - 2, 2**31 - 1]), st.integers(1, 4)), max_size=40)
 )
-def test_the_index_holds_what_a_set_would(toggles):
+def test_the_index_holds_what_a_set_would(toggle, holds, pairs):
     index, held = indexes.new_index(), set()
-    for entry in toggles:
+    for pair in pairs:
         index = indexes.index_with_room(index, 1)
-        (indexes.remove if entry in held else indexes.insert)(index, *entry)
-        held ^= {entry}
-        for key, value in held:
-            slot = indexes.first_match(index, key)
-            while indexes.value_at(index, slot) not in (0, value):
-                slot = indexes.next_match(index, key, slot)
-            assert indexes.value_at(index, slot) == value
+        toggle(index, *pair, pair in held)
+        held ^= {pair}
+        assert {known for known in set(pairs) if holds(index, *known)} == held
     assert np.count_nonzero(index.slots["value"]) == index.entries[0] == len(held)

@@ -23,6 +23,7 @@ from streams.kernels.jit.unsigned_indexes import KernelCompiler
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": KernelCompiler}
+_PACKAGES = Path(__file__).parents[3]
 # The packages whose kernels each package's compiled code may hold.
 _CALLEES = {"streams": ["streams"], "imm": ["streams", "imm"], "athdp": ["streams", "imm", "athdp"]}
 
@@ -49,6 +50,7 @@ def _for_kernels(function: Function, forceinline: bool) -> Function:
 
 
 def _widened(kind: Any) -> Any:
+    """A Numba type, with constants and all integers that fit taken as int64."""
     kind = numba.types.unliteral(kind)
     return numba.int64 if isinstance(kind, numba.types.Integer) and kind != numba.uint64 else kind
 
@@ -68,10 +70,12 @@ def entry(function: Function) -> Function:
 def direct(function: Function) -> Function:
     """An `entry` for a caller that always passes the same types, which are looked at only the first time.
 
-    Numba takes 0.2 µs for each array in the arguments to find their types, and a model has dozens.
+    Numba takes 0.2 µs for each array in the arguments to find their types, and a model has dozens. The price
+    is that a later array of another dtype or layout is silently misread. So with NUMBA_BOUNDSCHECK=1 or
+    NUMBA_DISABLE_JIT=1 every call is checked, and one whose types differ from the first raises TypeError.
     """
     if numba.config.DISABLE_JIT or numba.config.BOUNDSCHECK:
-        return function
+        return _with_steady_types(function)
     compiled = None
 
     def call(*arguments: Any) -> Any:
@@ -79,6 +83,20 @@ def direct(function: Function) -> Function:
         if compiled is None:
             compiled = cast(Any, function).compile(tuple(map(numba.typeof, arguments)))
         return compiled(*arguments)
+
+    return cast(Function, call)
+
+
+def _with_steady_types(function: Function) -> Function:
+    first: list[Any] = []
+
+    def call(*arguments: Any) -> Any:
+        types = [_widened(numba.typeof(argument)) for argument in arguments]
+        first[:] = first or types
+        for number, (wanted, given) in enumerate(zip(first, types, strict=True)):
+            if given != wanted:
+                raise TypeError(f"argument {number} of {function.__name__} was {wanted}, and is now {given}")
+        return function(*arguments)
 
     return cast(Function, call)
 
@@ -93,7 +111,7 @@ def _cache_folder(package: str) -> str:
         return ""
     key = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK} {sys.version}".encode())
     for name in _CALLEES[package]:
-        for source in sorted((Path(__file__).parents[3] / name / "kernels").rglob("*.py")):
+        for source in sorted((_PACKAGES / name / "kernels").rglob("*.py")):
             key.update(source.read_bytes())
     home = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     folder = Path(home, "streamgram", f"{package}-{key.hexdigest()[:16]}")

@@ -1,4 +1,8 @@
-"""Processor instructions that Numba has no name for, each with its meaning in plain Python."""
+"""Processor instructions that Numba has no name for.
+
+An intrinsic is written twice. A plain Python function, its twin, says what it means and runs when nothing is
+compiled. A function decorated with `compile_as` emits the LLVM instructions that replace the twin in kernels.
+"""
 
 import threading
 from collections.abc import Callable
@@ -12,7 +16,26 @@ from numba.extending import lower_builtin, type_callable
 
 from streams.kernels.arrays import Array
 
+_WIDEST = {types.Integer: types.intp, types.Float: types.float64}
 _swapping = threading.Lock()
+
+
+def compile_as(twin: Any, result: Any, *accepted: Any) -> Callable[[Any], Any]:
+    """Decorate the function that emits `twin`'s code, for arguments of the `accepted` classes of type."""
+
+    def typer(*given: Any) -> Any:
+        if not all(map(isinstance, given, accepted)):
+            return None
+        return result(*map(_WIDEST.get, accepted, given))
+
+    by_arity = {  # Numba reads the typer's signature, and cannot take *given
+        1: lambda a: typer(a),
+        2: lambda a, b: typer(a, b),
+        3: lambda a, b, c: typer(a, b, c),
+        4: lambda a, b, c, d: typer(a, b, c, d),
+    }
+    type_callable(twin)(lambda _: by_arity[len(accepted)])
+    return lambda emit: lower_builtin(twin, *accepted)(emit)
 
 
 def prefetch(array: Array, index: int) -> None:
@@ -25,15 +48,16 @@ def eight_bytes(text: bytes, start: int) -> np.uint64:
 
 
 def first_pair(pairs: Array, start: int, first: int) -> int:
-    """Among the eight pairs of int32 in the cache line of `pairs[start]`: the earliest from `start` on that
-    begins with `first` or ends with 0, or else the one after the line."""
+    """Search the rest of the cache line of `pairs[start]`, which holds eight pairs of int32.
+
+    Return the index of the first pair that begins with `first` or ends with 0, or else of the next line.
+    """
     stop = start + 8 - start % 8
     return next((at for at in range(start, stop) if pairs[at][0] == first or not pairs[at][1]), stop)
 
 
 def swap_long(array: Array, index: int, old: int, new: int) -> bool:
-    """In one step that no thread can come between: if the eight bytes of `array[index]` are `old`, make them
-    `new`."""
+    """Atomic compare-and-swap: if the eight bytes of `array[index]` are `old`, write `new` and say so."""
     with _swapping:
         longs = array.view(np.int64)
         found = bool(longs[index] == old)
@@ -47,7 +71,8 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(array.data, [arguments[1]])
 
 
-def _emit_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+@compile_as(prefetch, types.void, types.Array, types.Integer)
+def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
     address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
     function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
@@ -55,12 +80,15 @@ def _emit_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -
     builder.call(function, [address, read, keep_close, data])
 
 
-def _emit_eight_bytes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+@compile_as(eight_bytes, types.uint64, types.Buffer, types.Integer)
+def _eight_bytes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     address = _address(context, builder, signature, arguments)
     return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
 
 
-def _emit_first_pair(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+@compile_as(first_pair, types.intp, types.Array, types.Integer, types.Integer)
+def _first_pair(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Compare the line with (first, 0, first, 0, ...), and count the zeros before the first set bit."""
     pairs, start, first = arguments
     long, line = ir.IntType(64), ir.VectorType(cgutils.int32_t, 16)
     skipped = builder.and_(start, long(7))
@@ -75,32 +103,7 @@ def _emit_first_pair(context: Any, builder: Any, signature: Any, arguments: Any)
     return builder.add(start, builder.lshr(builder.cttz(bits, cgutils.true_bit), long(1)))
 
 
-def _emit_swap_long(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+@compile_as(swap_long, types.boolean, types.Array, types.Integer, types.Integer, types.Integer)
+def _swap_long(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     address = builder.bitcast(_address(context, builder, signature, arguments), ir.IntType(64).as_pointer())
     return builder.extract_value(builder.cmpxchg(address, *arguments[2:], "seq_cst"), 1)
-
-
-def compile_as(function: Any, result: Any, *accepted: Any) -> Callable[[Any], Any]:
-    """Declare what `function` gives for arguments of these kinds, and decorate what emits its code."""
-
-    def typer(*given: Any) -> Any:
-        if len(given) != len(accepted) or not all(map(isinstance, given, accepted)):
-            return None
-        return result(
-            *(types.intp if kind is types.Integer else own for own, kind in zip(given, accepted, strict=True))
-        )
-
-    named = {  # Numba reads the typer's signature
-        1: lambda a: typer(a),
-        2: lambda a, b: typer(a, b),
-        3: lambda a, b, c: typer(a, b, c),
-        4: lambda a, b, c, d: typer(a, b, c, d),
-    }
-    type_callable(function)(lambda _: named[len(accepted)])
-    return lambda emit: lower_builtin(function, *accepted)(emit)
-
-
-compile_as(prefetch, types.void, types.Array, types.Integer)(_emit_prefetch)
-compile_as(eight_bytes, types.uint64, types.Buffer, types.Integer)(_emit_eight_bytes)
-compile_as(first_pair, types.intp, types.Array, types.Integer, types.Integer)(_emit_first_pair)
-compile_as(swap_long, types.boolean, types.Array, *[types.Integer] * 3)(_emit_swap_long)

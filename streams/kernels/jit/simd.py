@@ -1,6 +1,6 @@
 """Sixteen float32s as one value, which the compiler keeps in vector registers.
 
-Numba turns loops this short into scalar code. In plain Python, lanes are a NumPy array.
+Numba turns loops this short into scalar code. In the plain Python twins, lanes are a NumPy array.
 """
 
 import operator
@@ -19,16 +19,17 @@ WIDTH = 16
 Lanes: TypeAlias = Any
 
 
-def load(table: Array, row: int) -> Lanes:
-    """A row of a float32 table that is WIDTH wide."""
-    return table[row].copy()
+def load(matrix: Array, row: int) -> Lanes:
+    """A row of a float32 matrix that is WIDTH wide."""
+    return matrix[row].copy()
 
 
-def store(table: Array, row: int, lanes: Lanes) -> None:
-    table[row] = lanes
+def store(matrix: Array, row: int, lanes: Lanes) -> None:
+    matrix[row] = lanes
 
 
 def every(number: Any) -> Lanes:
+    """The number in every lane."""
     return np.full(WIDTH, number, np.float32)
 
 
@@ -56,11 +57,11 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    table = context.make_array(signature.args[0])(context, builder, arguments[0])
+    matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
     row = arguments[1]
     if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, row, builder.extract_value(table.shape, 0))
-    return builder.gep(builder.bitcast(table.data, _VECTOR.as_pointer()), [row])
+        cgutils.do_boundscheck(context, builder, row, builder.extract_value(matrix.shape, 0))
+    return builder.gep(builder.bitcast(matrix.data, _VECTOR.as_pointer()), [row])
 
 
 def _shuffled(builder: Any, lanes: Any, order: list[int]) -> Any:

@@ -1,14 +1,14 @@
-"""Arithmetic that the compiler can run on several topics at once, which it cannot with libm's calls."""
+"""Arithmetic that the compiler can run on several numbers at once, which it cannot with calls to libm."""
 
 import math
 from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic, overload
 
 from streams.kernels.arrays import Array
 from streams.kernels.jit.decorators import kernel
+from streams.kernels.jit.intrinsics import compile_as
 
 _LOG_2 = math.log(2)
 _ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
@@ -41,6 +41,7 @@ def exp(x: float) -> float:
 
 @kernel
 def dot(first: Array, second: Array, length: int) -> float:
+    """The dot product of the arrays' first `length` numbers, summed in whatever order is fastest."""
     total = 0.0
     for i in range(length):
         total = _add_in_any_order(total, first[i] * second[i])
@@ -51,9 +52,6 @@ def _add_in_any_order(total: float, term: float) -> float:
     return total + term
 
 
-def _emit_add(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+@compile_as(_add_in_any_order, types.float64, types.Float, types.Float)
+def _add(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.fadd(*arguments, flags=["reassoc"])
-
-
-_add = intrinsic(lambda _, total, term: (types.float64(types.float64, types.float64), _emit_add))
-overload(_add_in_any_order, inline="always")(lambda total, term: lambda total, term: _add(total, term))

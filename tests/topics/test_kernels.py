@@ -1,17 +1,12 @@
 """Quick tests that reach every kernel. They also run uncompiled, and with bounds checks."""
 
 import copy
-import math
 
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support.contracts import some_posts
-from topics.books import check_counts
 
 from athdp import ATHDP
-from streams.kernels.jit import vector_math as wide
+from topics.books import check_counts
 
 pytestmark = pytest.mark.kernels
 
@@ -31,17 +26,3 @@ def test_learning_moving_and_forgetting_keep_the_counts(settings):
         twin.forget(author=author)
         check_counts(twin)
     assert (twin.topics(), twin.stats().nodes) == ([], 1)
-
-
-@given(st.floats(1e-300, 1e300))
-def test_log(x):
-    assert wide.log(x) == pytest.approx(math.log(x), abs=1e-10)
-
-
-@given(st.floats(-700, 700))
-def test_exp(x):
-    assert wide.exp(x) == pytest.approx(math.exp(x), rel=1e-9, abs=0)
-
-
-def test_dot_stops_at_the_length():
-    assert wide.dot(np.arange(5.0), np.full(5, 2.0), 4) == 12
