@@ -1,8 +1,7 @@
 """The Author Tree-structured Hierarchical Dirichlet Process: a forum's topics, updated with each post."""
 
 from athdp.model import ATHDP
-from athdp.queries.posts import LearnedPost
-from athdp.results import Attribution, Clue, Similarity, Stats, Topic
+from athdp.results import Attribution, Clue, LearnedPost, Similarity, Stats, Topic
 from athdp.simulation import Simulation
 from imm import UNKNOWN
 

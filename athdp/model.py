@@ -1,42 +1,46 @@
-"""The public class: it checks arguments, takes the lock, and speaks text."""
+"""The public class. It checks posts and takes the lock; `Learning` and `Answers` do the work."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal
-
-import numpy as np
 
 from athdp.forum.checked_post import Checked, all_checked, checked, checked_batches, section_path
 from athdp.forum.forum import Forum
-from athdp.kernels.banquet.state import SECTION
 from athdp.learning.posts import Learning, round_from
 from athdp.learning.sweeps import sweep_some
+from athdp.queries.answers import Answers, completion_perplexity
 from athdp.queries.originals import checked_originals
-from athdp.queries.posts import LearnedPost, learned_posts
-from athdp.queries.topics import Summary
-from athdp.results import Attribution, Clue, Similarity, Stats, Topic
-from athdp.settings import PRIOR_NAMES, Settings
-from athdp.storage.forum import export_forum, restore_forum
-from athdp.style.evidence import Style
-from athdp.style.questions import clues, likeliest_authors
+from athdp.queries.posts import learned_posts
+from athdp.results import Attribution, Clue, LearnedPost, Similarity, Stats, Topic
+from athdp.settings import Settings
+from athdp.storage.forum import check_ids, export_forum, restore_forum
 from streams import Post, checks
 from streams.base.model import StreamModel
-from streams.base.perplexity import perplexity
-from streams.errors import BadValue
+from streams.base.notebook import ROWS, card
 from streams.runtime.interrupts import Uninterrupted
-from streams.storage.modelfile import Contents, require
+from streams.storage.modelfile import Contents
 from streams.text.tokenizers import Message, make_tokenizer
-from streams.text.vocabulary import Vocabulary, live_words, spellings
+from streams.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     import torch
 
-    from athdp.dense.counts import Rows
-    from athdp.dense.inference import Inference
-
 
 class ATHDP(StreamModel):
     """A topic model of posts by authors in a tree of sections. It learns a post at a time, and can forget.
+
+    It owns the posts' tokens, their seating and the counts. Any thread may call any method, and a query
+    changes nothing.
+
+    >>> from streams import Post
+    >>> model = ATHDP()
+    >>> model.learn(Post("Rye bread needs a hot oven.", id="p1", author="ann", section="kitchen/baking"))
+    'p1'
+    >>> model.sections()
+    ['', 'kitchen', 'kitchen/baking']
+    >>> round(sum(topic.weight for topic in model.topics()), 6)
+    1.0
+    >>> model.forget(author="ann"), model.topics()
+    (1, [])
 
     Args:
         tokens: "content" (lower-cased words, without stop words), "words", "whitespace", the size of a
@@ -62,18 +66,18 @@ class ATHDP(StreamModel):
         tokens: Any = "content",
         *,
         author_weight: float | None = None,
-        documents: Literal["posts", "threads"] = "posts",
+        documents: Literal["posts", "threads"] = Settings.documents,
         concentration: float | Mapping[str, float] | None = None,
         word_smoothing: float | None = None,
         author_smoothing: float | None = None,
-        revisits: int = 10,
-        style: bool = True,
+        revisits: int = Settings.revisits,
+        style: bool = Settings.style,
         window: int | None = None,
-        workers: int = 1,
-        seed: int = 0,
+        workers: int = Settings.workers,
+        seed: int = Settings.seed,
     ) -> None:
         super().__init__(make_tokenizer(tokens))
-        self._settings = Settings(
+        settings = Settings(
             author_weight,
             documents,
             concentration,
@@ -85,7 +89,7 @@ class ATHDP(StreamModel):
             workers,
             seed,
         )
-        self._hold(Forum(self._settings))
+        self._hold(Forum(settings))
 
     def __repr__(self) -> str:
         stats = self.stats()
@@ -95,9 +99,15 @@ class ATHDP(StreamModel):
         )
 
     def _repr_html_(self) -> str:
-        from athdp.notebook import topic_model_card
-
-        return topic_model_card(self)
+        with self._lock:
+            stats, topics, sections = self.stats(), self.topics(8)[:ROWS], len(self.sections()) - 1
+        sizes = {"topics": stats.topics, "posts": stats.messages, "authors": stats.authors}
+        sizes |= {"sections": sections, "tokens": stats.tokens, "bytes": stats.bytes}
+        rows = [
+            (topic.weight, [topic.id, " ".join(map(str, topic.words)), ", ".join(topic.authors[:3])])
+            for topic in topics
+        ]
+        return card(self.kind, sizes, self.settings, ["share", "topic", "words", "authors"], rows)
 
     # Learning
 
@@ -105,7 +115,7 @@ class ATHDP(StreamModel):
         """Learn a `Post` or bare text, and return its id, new if it had none. A known id is replaced."""
         query = checked(self._tokenizer, post)
         with self._lock:
-            return self._change().learn(query)
+            return self._learning.learn(query)
 
     def learn_many(self, posts: Iterable[Message]) -> None:
         """Learn posts in order, or with several workers, a round of them at a time.
@@ -119,46 +129,44 @@ class ATHDP(StreamModel):
     def resample(self, sweeps: int = 1, device: Any = None) -> None:
         """Gibbs sweeps: move every token, and a sample of the tables at every level.
 
-        With a torch `device`, the topics of a block of tokens are drawn there at once, which is approximate.
+        With a torch `device`, the topics of many tokens are drawn there at once, which is approximate.
         """
-        sweeps, place = checks.integer("sweeps", sweeps), None if device is None else _torch_device(device)
+        sweeps = checks.integer("sweeps", sweeps)
         with self._lock:
-            steps = sweeps * self._forum.steps_a_sweep()
+            steps = sweeps * self._forum.steps_per_sweep()
+            if device is not None:  # a wrong one is an error even if there is nothing to do
+                self._answers.counts_on(device)
         while steps > 0:
             with self._lock:
-                self._change()
-                steps -= sweep_some(self._forum, steps, self.workers, self._rows_on(place) if place else None)
+                dense = None if device is None else self._answers.counts_on(device)
+                steps -= sweep_some(self._forum, steps, dense)
 
     # What the model has found
 
     def topics(self, words: int = 10) -> list[Topic]:
         """The live topics, heaviest first, each with so many words. An id is never given to another topic."""
         with self._lock:
-            return self._summary.topics(checks.integer("words", words))
+            return self._answers.topics(words)
 
     def section_topics(self, path: str, words: int = 10) -> list[Topic]:
         """The topics of the posts in and under a section, by their share there. Empty if it is unknown."""
         with self._lock:
-            counts = self._summary.section_counts(section_path(path, "path"))
-            return self._summary.topics_by(counts, checks.integer("words", words))
+            counts = self._answers.section_counts(section_path(path, "path"))
+            return self._answers.topics_by(counts, words)
 
     def author_topics(self, name: str | None, words: int = 10) -> list[Topic]:
         """The topics of an author's posts, by their share of them. Empty for an unknown author."""
         with self._lock:
-            return self._summary.author_topics(checks.label("name", name), checks.integer("words", words))
+            return self._answers.author_topics(name, words)
 
     def sections(self) -> list[str]:
         """The paths of the sections that hold posts, each before those under it. The root, "", is first."""
         with self._lock:
-            branches = self._forum.branches
-            paths = [
-                branches.path(node) for node, branch in branches.of_node.items() if branch.kind == SECTION
-            ]
-        return ["", *sorted(paths, key=lambda path: path.split("/"))]
+            return self._answers.sections()
 
     def authors(self) -> list[str]:
         with self._lock:
-            return self._forum.authors.named()
+            return self._answers.authors()
 
     def posts(self, originals: Iterable[Post | str] = ()) -> list[LearnedPost]:
         """The posts now held, in the order of learning, with the topic of each token.
@@ -167,32 +175,23 @@ class ATHDP(StreamModel):
         """
         written = checked_originals(self._tokenizer, originals)
         with self._lock:
-            return learned_posts(self._forum, self._ledger, self._summary.vocabulary, written)
+            return learned_posts(self._forum, self._ledger, self._answers.vocabulary(), written)
 
     @property
     def vocabulary(self) -> Vocabulary:
         """The known words, then UNKNOWN."""
         with self._lock:
-            return self._summary.vocabulary
+            return self._answers.vocabulary()
 
     @property
     def priors(self) -> dict[str, float]:
         """The concentrations and the smoothing that are now in force."""
         with self._lock:
-            return dict(zip(PRIOR_NAMES, self._forum.banquet.priors["value"].tolist(), strict=False))
+            return self._answers.priors()
 
     def stats(self) -> Stats:
         with self._lock:
-            forum, status = self._forum, self._forum.status
-            return Stats(
-                messages=int(status.posts),
-                tokens=int(status.tokens),
-                nodes=1 + len(forum.branches.of_node) + int(status.posts),
-                bytes=forum.bytes_held() + self._ledger.bytes_held(),
-                words=int(status.words),
-                authors=len(forum.authors.numbers) - (None in forum.authors.numbers),
-                topics=int(np.count_nonzero(forum.banquet.topic_ids)),
-            )
+            return self._answers.stats()
 
     # Posts that are not learned
 
@@ -200,19 +199,19 @@ class ATHDP(StreamModel):
         """Each post's mix of topics: a row for each post, and a column for each of `topics()`."""
         queries = list(all_checked(self._tokenizer, posts))
         with self._lock:
-            return self._inference(queries, device).infer()
+            return self._answers.inference(queries, device).infer()
 
     def word_distribution(self, posts: Iterable[Message], device: Any = None) -> "torch.Tensor":
         """A further word of each post, given its text, author and place. `vocabulary` names the columns."""
         queries = list(all_checked(self._tokenizer, posts))
         with self._lock:
-            return self._inference(queries, device).word_distribution()
+            return self._answers.inference(queries, device).word_distribution()
 
     def perplexity(self, posts: Iterable[Message], device: Any = None) -> float:
         """Document completion: the perplexity of each post's odd tokens, given its even ones."""
         queries = list(all_checked(self._tokenizer, posts))
         with self._lock:
-            return perplexity_of(*self._inference(queries, device).completion())
+            return completion_perplexity(*self._answers.inference(queries, device).completion())
 
     def attribute(
         self,
@@ -230,54 +229,20 @@ class ATHDP(StreamModel):
                 "topics" and "paper" read its topics, in torch on `device`.
             strangers: the share of these posts that you expect from none of the known authors.
         """
-        return self._attribute(list(all_checked(self._tokenizer, posts)), k, rule, strangers, device)
+        queries = list(all_checked(self._tokenizer, posts))
+        with self._lock:
+            return self._answers.attribute(queries, k, rule, strangers, device)
 
     def clues(self, post: Message, author: str | None = None, k: int = 5) -> list[Clue]:
         """The `k` words of a post that speak most for an author: by default, for the likeliest known one."""
-        query, k = checked(self._tokenizer, post), checks.integer("k", k)
-        author = checks.label("author", author)
+        query = checked(self._tokenizer, post)
         with self._lock:
-            return clues(self._style("clues"), query, author)[:k]
+            return self._answers.clues(query, author, k)
 
     def similar_authors(self, name: str, k: int = 5) -> list[Similarity]:
         """The `k` authors whose mix of topics is most like this one's. Empty for an unknown author."""
         with self._lock:
-            return self._summary.similar_authors(checks.label("name", name))[: checks.integer("k", k)]
-
-    def _attribute(
-        self, queries: list[Checked], k: int, rule: str | None, strangers: float | None, device: Any
-    ) -> list[list[Attribution]]:
-        if rule not in (None, "style", "topics", "paper"):
-            raise BadValue(f"rule must be 'style', 'topics' or 'paper', not {rule!r}")
-        k = checks.integer("k", k)
-        share = None if strangers is None else checks.number("strangers", strangers, 0, 0.999)
-        rule = rule or ("style" if self._settings.style else "topics")
-        if device is not None:  # a wrong one is an error under any rule
-            _torch_device(device)
-        with self._lock:
-            share = self._forum.authors.stranger_share() if share is None else share
-            if rule == "style":
-                return likeliest_authors(self._style('rule="style"'), queries, k, share, self.workers)
-            from athdp.dense.attribution import attribute
-
-            return attribute(self._inference(queries, device), k, rule, share)
-
-    def _style(self, wanted_by: str) -> Style:
-        if self._forum.style is None:
-            raise BadValue(f"{wanted_by} needs a model made with style=True")
-        return self._forum.style
-
-    def _inference(self, posts: list[Checked], device: Any) -> "Inference":
-        from athdp.dense.inference import Inference
-
-        return Inference(self._rows_on(_torch_device(device)), posts, self.workers)
-
-    def _rows_on(self, device: "torch.device") -> "Rows":
-        from athdp.dense.counts import rows_on
-
-        if device not in self._rows:
-            self._rows[device] = rows_on(self._forum, device)
-        return self._rows[device]
+            return self._answers.similar_authors(name, k)
 
     def _learn_batch(self, posts: list[Checked]) -> None:
         known = {post.id for post in posts if post.id in self._ledger.entries}
@@ -287,11 +252,11 @@ class ATHDP(StreamModel):
             while start < len(posts):
                 with self._lock:
                     if self.workers == 1:
-                        learned.append(self._change().learn(posts[start]))
+                        learned.append(self._learning.learn(posts[start]))
                         start += 1
                     else:
                         together = round_from(posts, start, int(self._forum.status.tokens))
-                        learned += self._change().learn_round(together)
+                        learned += self._learning.learn_round(together)
                         start += len(together)
         except Exception:
             with self._lock:
@@ -299,40 +264,18 @@ class ATHDP(StreamModel):
             raise
 
     def _forget(self, ids: list[str]) -> None:
-        learning = self._change()
         with Uninterrupted():
             for id in ids:
-                learning.forget(id)
-
-    def _change(self) -> Learning:
-        """Drop what was worked out from the forum, which is about to change."""
-        self._summary = Summary(self._forum, words_are_ids=bool(self._tokenizer.size))
-        self._forum.version += 1
-        return Learning(self._forum, self._ledger, self._settings)
+                self._learning.forget(id)
 
     def _hold(self, forum: Forum) -> None:
-        self._forum = forum
-        self._rows: dict[torch.device, Rows] = {}
-        self._change()
+        self._forum, self._settings = forum, forum.settings
+        self._learning = Learning(forum, self._ledger)
+        self._answers = Answers(forum, self._ledger, words_are_ids=bool(self._tokenizer.size))
 
     def _export(self) -> Contents:
-        contents = export_forum(self._forum)
-        contents.facts["settings"] = asdict(self._settings)
-        return contents
+        return export_forum(self._forum)
 
     def _restore(self, contents: Contents) -> None:
-        self._settings = Settings(**contents.facts["settings"])
-        self._hold(restore_forum(contents, self._settings, self._ledger))
-        if size := self._tokenizer.size:
-            words = spellings(self._forum.lexicon, live_words(self._forum.lexicon))
-            require(all(word == str(int(word) % size) for word in words), "an id in the vocabulary")
-
-
-def perplexity_of(log_probability: float, tokens: int) -> float:
-    return perplexity(log_probability, tokens, "posts holds no post of two tokens or more")
-
-
-def _torch_device(device: Any) -> "torch.device":
-    from streams.runtime.devices import torch_device  # importing torch takes seconds
-
-    return torch_device(device)
+        self._hold(restore_forum(contents, self._ledger))
+        check_ids(self._forum, self._tokenizer.size)

@@ -1,5 +1,7 @@
 """What queries return."""
 
+from collections import Counter
+from datetime import datetime
 from typing import Any, NamedTuple
 
 
@@ -10,6 +12,22 @@ class Topic(NamedTuple):
     weight: float
     words: tuple[Any, ...]  # the commonest first
     authors: tuple[str, ...]  # who wrote most of it first
+
+
+class LearnedPost(NamedTuple):
+    id: str
+    author: str | None
+    section: str
+    thread: str | None
+    time: datetime | None  # in UTC
+    tokens: tuple[Any, ...]
+    token_topics: tuple[int, ...]  # the id of the topic that each token now has
+    text: str | None  # None unless it was found among the originals
+
+    @property
+    def mix(self) -> dict[int, float]:
+        """The share of the post's tokens by topic id, the largest first."""
+        return {topic: count / len(self.tokens) for topic, count in Counter(self.token_topics).most_common()}
 
 
 class Attribution(NamedTuple):

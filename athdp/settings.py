@@ -1,13 +1,14 @@
 """A model's checked arguments, and the priors that follow from them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, fields
+from typing import Any, Literal, NamedTuple
 
 from streams import checks
-from streams.errors import BadValue
+from streams.errors import BadType, BadValue
 from streams.kernels.arrays import LONGEST_ARRAY
 from streams.runtime.threads import MOST_WORKERS
+from streams.storage.modelfile import Contents, require
 
 SMALLEST_PRIOR, LARGEST_PRIOR = 1e-6, 1e6
 MOST_REVISITS = 1000
@@ -22,7 +23,7 @@ class Prior(NamedTuple):
     most: float
 
 
-# In the order of the kernels' `priors`. Concentrations reach their full size at about 4,000 words.
+# Concentrations reach their full size at about 4,000 words.
 _CONCENTRATIONS = {
     "root": Prior(1 / 133, 1, 1, 30),
     "section": Prior(1 / 10, 1, 5, 400),
@@ -32,24 +33,37 @@ _CONCENTRATIONS = {
 _SMOOTHINGS = {"word_smoothing": Prior(100, -1, 0.02, 0.5), "author_smoothing": Prior(0, 0, 0.1, 0.1)}
 PRIOR_NAMES = (*_CONCENTRATIONS, *_SMOOTHINGS)
 _TABLE_MOVES = Prior(20, -1, 0.005, 0.1)
-_AUTHOR_WEIGHT = 0.0
 
 
 @dataclass
 class Settings:
-    author_weight: Any
-    documents: str
-    concentration: Any
-    word_smoothing: float | None
-    author_smoothing: float | None
-    revisits: int
-    style: bool
-    window: int | None
-    workers: int
-    seed: int
+    """`ATHDP`'s keyword arguments, checked. Only `workers` may change afterwards."""
+
+    author_weight: Any = None
+    documents: Literal["posts", "threads"] = "posts"
+    concentration: Any = None
+    word_smoothing: float | None = None
+    author_smoothing: float | None = None
+    revisits: int = 10
+    style: bool = True
+    window: int | None = None
+    workers: int = 1
+    seed: int = 0
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> "Settings":
+        if unknown := keywords.keys() - {field.name for field in fields(cls)}:
+            raise BadType(f"ATHDP has no setting named {min(unknown)!r}")
+        return cls(**keywords)
+
+    @classmethod
+    def restore(cls, contents: Contents) -> "Settings":
+        saved = contents.fact("settings", dict)
+        require(len(saved) == len(fields(cls)), "the list of settings")
+        return cls.from_keywords(saved)
 
     def __post_init__(self) -> None:
-        weight = _AUTHOR_WEIGHT if self.author_weight is None else self.author_weight
+        weight = 0.0 if self.author_weight is None else self.author_weight
         self.author_weight = checks.number("author_weight", weight, 0, 1)
         if not isinstance(self.documents, str) or self.documents not in ("posts", "threads"):
             raise BadValue(f"documents must be 'posts' or 'threads', not {self.documents!r}")
@@ -71,6 +85,7 @@ class Settings:
         self.seed = checks.integer("seed", self.seed, 0, 2**64 - 1)
 
     def priors(self) -> list[Prior]:
+        """In the order of `Banquet.priors`. One that the user has fixed has that value for both bounds."""
         by_level = self.concentration
         if not isinstance(by_level, dict):
             by_level = dict.fromkeys(_CONCENTRATIONS, by_level)

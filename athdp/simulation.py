@@ -30,6 +30,14 @@ class Simulation:
 
     The root's measure has one atom a theme, so each DP is a Dirichlet. A section leans to its own themes,
     which makes its name mean something. A post has one author, drawn from vartheta_z of its first token.
+
+    It owns its random state, so each call of `posts` carries the same forum on, and a seed repeats it.
+
+    >>> forum = Simulation({"chess": "rook pawn", "baking": "rye oven"}, authors=3)
+    >>> [post.id for post in forum.posts(2)]
+    ['post1', 'post2']
+    >>> forum.topics
+    [['rook', 'pawn'], ['rye', 'oven']]
     """
 
     def __init__(self, themes: Mapping[str, str] = THEMES, authors: int = 12, seed: int = 0) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from athdp.forum import memory
+from athdp.forum import allocation
 from athdp.forum.forum import Forum
 from athdp.kernels.banquet.state import ROOT_NODE, TABLE
-from athdp.kernels.banquet.topics import settle_topics
 from athdp.kernels.queries import list_nodes
+from athdp.kernels.shards.deltas import settle_topics
 from athdp.settings import Settings
 from athdp.storage.forum import restore_forum
 from athdp.storage.recount import recount
@@ -23,19 +23,19 @@ from streams.text.vocabulary import spelled
 _POSTS_AT_ONCE = 1 << 12
 
 
-def merged(shards: Iterable[Contents], settings: Settings, ledger: Ledger) -> Forum:
-    """The ledger's places become the posts' nodes."""
+def merged(shards: Iterable[Contents], settings: Settings) -> tuple[Forum, dict[str, int]]:
+    """The whole forum, and the node that each post's id has in it."""
+    nodes: dict[str, int] = {}
     whole, tables = Forum(settings), [np.zeros(1, TABLE)]
     for contents in shards:
         own = Ledger.restore(contents.facts["ledger"])
-        part = restore_forum(contents, settings, own, is_whole=False)
+        part = restore_forum(contents, own, is_whole=False)
         if len(tables) == 1:
             tables.append(_root_tables(whole, part))
         old = np.array([entry.place for entry in own.entries.values()], np.int64)
         new = _copy_posts(part, old, [entry.author for entry in own.entries.values()], whole)
         tables.append(_copy_tables(part, old, whole, new, sum(map(len, tables))))
-        for (id, entry), node in zip(own.entries.items(), new.tolist(), strict=True):
-            ledger.update(id, node, entry.size)
+        nodes.update(zip(own.entries, new.tolist(), strict=True))
 
     banquet = whole.banquet._replace(tables=new_pool(TABLE, sum(map(len, tables))))
     np.concatenate(tables, out=banquet.tables.cells)
@@ -44,15 +44,15 @@ def merged(shards: Iterable[Contents], settings: Settings, ledger: Ledger) -> Fo
     order, live = order[:-1], np.arange(1, len(banquet.tables.cells))
     tokens = banquet.tokens.cells[_cells(whole, order)]
     posts = np.repeat(order, banquet.nodes.cells["length"][order])
-    whole.banquet = recount(banquet, order, live, posts, tokens["word"], tokens["table"])
+    whole.adopt(recount(banquet, order, live, posts, tokens["word"], tokens["table"]))
     settle_topics(whole.banquet)
-    return whole
+    return whole, nodes
 
 
 def _root_tables(whole: Forum, part: Forum) -> Array:
-    """Every shard knows every topic."""
+    """Give `whole` the topics, which every shard knows, and return a table at the root for each."""
     ids = part.banquet.topic_ids
-    whole.banquet = memory.with_topics(whole.banquet, len(ids))
+    whole.adopt(allocation.with_topics(whole.banquet, len(ids)))
     whole.banquet.topic_ids[: len(ids)], whole.status.topics_made = ids, part.status.topics_made
     tables = np.zeros(np.count_nonzero(ids), TABLE)
     tables["restaurant"], tables["topic"] = ROOT_NODE, np.flatnonzero(ids)
@@ -62,10 +62,8 @@ def _root_tables(whole: Forum, part: Forum) -> Array:
 def _copy_posts(part: Forum, posts: Array, authors: list[str | None], whole: Forum) -> Array:
     new = np.empty_like(posts)
     for some in slices(len(posts), _POSTS_AT_ONCE):
-        nodes, words = (
-            part.banquet.nodes.cells[posts[some]],
-            part.banquet.tokens.cells["word"][_cells(part, posts[some])],
-        )
+        nodes = part.banquet.nodes.cells[posts[some]]
+        words = part.banquet.tokens.cells["word"][_cells(part, posts[some])]
         batch = batch_of_text([AT_SEPARATORS + spelled(part.lexicon, words, SEPARATOR)])
         places = list(map(part.branches.place, nodes["parent"].tolist()))
         new[some] = whole.add(

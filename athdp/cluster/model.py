@@ -1,4 +1,4 @@
-"""The driver of a sharded ATHDP. It splits text, knows which shard has each post, and passes the news on."""
+"""The driver of a sharded ATHDP. It splits text, knows which shard has each post, and passes deltas on."""
 
 import os
 from collections import defaultdict
@@ -14,11 +14,13 @@ from athdp.cluster.shard import TopicShard
 from athdp.forum.checked_post import Checked, all_checked, checked, checked_batches, section_path
 from athdp.learning.posts import round_from
 from athdp.learning.sweeps import LONGEST_ROUND
-from athdp.model import ATHDP, perplexity_of
+from athdp.model import ATHDP
+from athdp.queries.answers import completion_perplexity
 from athdp.results import Attribution, Similarity, Stats, Topic
 from athdp.settings import Settings
+from athdp.storage.forum import export_forum
 from streams import checks
-from streams.base.ledger import Entry, Ledger
+from streams.base.ledger import Entry
 from streams.cluster import ShardedModel
 from streams.errors import BadValue
 from streams.storage.modelfile import Contents, require
@@ -31,8 +33,14 @@ if TYPE_CHECKING:
 class ShardedATHDP(ShardedModel):
     """An `ATHDP` whose posts are spread over Ray actors, a whole thread to one.
 
-    Its methods mean what they do in `ATHDP`.
-    Every change waits for all the shards to exchange their counts, so give it many posts at a time.
+    Its methods mean what they do in `ATHDP`. This object, the driver, owns the actors and the ledger of which
+    shard has each post. Every change waits for all the shards to exchange their counts, so give it many posts
+    at a time. After `streams.cluster.connect`:
+
+    >>> from athdp import Simulation
+    >>> with ShardedATHDP("forum", shards=2) as model:  # doctest: +SKIP
+    ...     model.learn_many(Simulation().posts(1000))
+    ...     model.merge("forum.athdp")
 
     Args:
         folder: for its checkpoints. Every node must see it under the same path.
@@ -51,7 +59,7 @@ class ShardedATHDP(ShardedModel):
         **settings: Any,
     ) -> None:
         super().__init__(make_tokenizer(tokens))
-        self._settings = _shardable(ATHDP(self._tokenizer, **{"style": False, **settings})._settings)
+        self._settings = _shardable(Settings.from_keywords({"style": False, **settings}))
         self._start(folder, shards, self._settings, self._tokenizer.size)
 
     def __repr__(self) -> str:
@@ -89,11 +97,10 @@ class ShardedATHDP(ShardedModel):
     def section_topics(self, path: str, words: int = 10) -> list[Topic]:
         section, words = section_path(path, "path"), checks.integer("words", words)
         with self._lock:
-            return list(
-                self._ask_one(
-                    "topics_by", self.group.ask("section_counts", self.group.to_all(section)), words
-                )
-            )
+            parts = self._ask_all("section_counts", section)
+            width = max(map(len, parts))
+            counts = np.sum([np.pad(part, (0, width - len(part))) for part in parts], 0)
+            return list(self._ask_one("topics_by", counts, words))
 
     def author_topics(self, name: str | None, words: int = 10) -> list[Topic]:
         return list(self._ask_one("author_topics", name, words))
@@ -102,8 +109,7 @@ class ShardedATHDP(ShardedModel):
         return list(self._ask_one("similar_authors", name, k))
 
     def sections(self) -> list[str]:
-        with self._lock:
-            paths = set().union(*self.group.ask("sections", self.group.to_all()))
+        paths = set().union(*self._ask_all("sections"))
         return sorted(paths, key=lambda path: path.split("/"))
 
     def authors(self) -> list[str]:
@@ -111,11 +117,10 @@ class ShardedATHDP(ShardedModel):
 
     @property
     def priors(self) -> dict[str, float]:
-        return dict(self._ask_one("priors_in_force"))
+        return dict(self._ask_one("priors"))
 
     def shard_sizes(self) -> list[Stats]:
-        with self._lock:
-            return self.group.ask("stats", self.group.to_all())
+        return self._ask_all("stats")
 
     def stats(self) -> Stats:
         """`nodes` and `bytes` count what every shard repeats once for each."""
@@ -130,12 +135,12 @@ class ShardedATHDP(ShardedModel):
         import torch
 
         _on_the_host(device)
-        places, parts = self._ask_about(posts, "mixtures")
-        return torch.from_numpy(np.concatenate(parts)[places])
+        positions, parts = self._ask_about(posts, "mixtures")
+        return torch.from_numpy(np.concatenate(parts)[positions])
 
     def perplexity(self, posts: Iterable[Message], device: None = None) -> float:
         _on_the_host(device)
-        return perplexity_of(*map(sum, zip(*self._ask_about(posts, "completion")[1], strict=True)))
+        return completion_perplexity(*map(sum, zip(*self._ask_about(posts, "completion")[1], strict=True)))
 
     def attribute(
         self,
@@ -147,9 +152,9 @@ class ShardedATHDP(ShardedModel):
         device: None = None,
     ) -> list[list[Attribution]]:
         _on_the_host(device)
-        places, parts = self._ask_about(posts, "guesses", k, rule, strangers)
+        positions, parts = self._ask_about(posts, "attribute", k, rule, strangers)
         results = [result for part in parts for result in part]
-        return [results[place] for place in places]
+        return [results[position] for position in positions]
 
     def _learn(self, posts: Sequence[Checked]) -> str:
         """Return the last post's id. A post that moves to another shard leaves its old one last."""
@@ -187,13 +192,13 @@ class ShardedATHDP(ShardedModel):
             self._change("forget_all", {number: (own,) for number, own in sorted(ids.items())})
 
     def _change(self, method: str, arguments: Mapping[int, tuple[Any, ...]]) -> dict[int, Any]:
-        """Change some shards, and tell each the others' news. Return what they reply besides."""
+        """Change some shards, and pass each the others' deltas. Return what they reply besides."""
         replies = dict(zip(arguments, self.group.change(method, arguments), strict=True))
-        heard = [
-            ([news for teller, (news, _) in replies.items() if teller != number],)
+        others = [
+            ([delta for sender, (delta, _) in replies.items() if sender != number],)
             for number in range(self.group.count)
         ]
-        self.group.change("hear", heard)
+        self.group.change("apply", others)
         return {number: rest for number, (_, rest) in replies.items()}
 
     def _shard_of(self, post: Checked) -> int:
@@ -205,43 +210,43 @@ class ShardedATHDP(ShardedModel):
         )
         return crc32(key) * 0x9E3779B1 % 2**32 * self.group.count >> 32
 
-    def _ask_one(self, method: str, *arguments: Any) -> Any:
-        """For what every shard knows."""
+    def _ask_one(self, question: str, *arguments: Any) -> Any:
+        """Call a method of `Answers` on one shard, for what every shard knows."""
         with self._lock:
-            return self.group.ask(method, {0: arguments})[0]
+            return self.group.ask("answer", {0: (question, *arguments)})[0]
+
+    def _ask_all(self, question: str, *arguments: Any) -> list[Any]:
+        with self._lock:
+            return self.group.ask("answer", self.group.to_all(question, *arguments))
 
     def _ask_about(
         self, posts: Iterable[Message], method: str, *arguments: Any
     ) -> tuple[list[int], list[Any]]:
-        """Ask each shard about the posts of its threads. Also return each post's place among the answers."""
+        """Ask each shard about the posts of its threads. Also return where each post's answer is."""
         queries = [post._replace(text=b"") for post in all_checked(self._tokenizer, posts)]
         numbers = np.array(list(map(self._shard_of, queries)), np.int64)
         requests = {
-            number: ([queries[place] for place in np.flatnonzero(numbers == number)], *arguments)
+            number: ([queries[at] for at in np.flatnonzero(numbers == number)], *arguments)
             for number in np.unique(numbers).tolist() or [0]
         }
         with self._lock:
             return np.argsort(np.argsort(numbers, kind="stable")).tolist(), self.group.ask(method, requests)
 
     def _merged(self) -> ATHDP:
-        whole = ATHDP(self._tokenizer, **asdict(self._settings))
-        whole._ledger = Ledger.restore(self._ledger.export())
         shards = (self.group.ask("export", {number: ()})[0] for number in range(self.group.count))
-        whole._hold(merged(shards, self._settings, whole._ledger))
-        return whole
+        forum, nodes = merged(shards, self._settings)
+        contents, places = export_forum(forum), [nodes[id] for id in self._ledger.entries]
+        del forum  # loading the contents takes as much memory again
+        contents.facts.update(ledger=self._ledger.export() | {"place": places}, notes={})
+        return ATHDP._from_contents(contents, self._tokenizer)
 
     def _export(self) -> Contents:
         return Contents({"settings": asdict(self._settings)}, {})
 
     def _restore(self, contents: Contents) -> None:
-        self._settings, count = (
-            _shardable(Settings(**contents.facts["settings"])),
-            contents.facts["shards"]["count"],
-        )
-        require(
-            all(0 <= place < count and size > 0 for place, size, _ in self._ledger.entries.values()),
-            "a post's shard",
-        )
+        self._settings = _shardable(Settings.restore(contents))
+        count, entries = contents.fact("shards", {"count": int})["count"], self._ledger.entries.values()
+        require(all(0 <= entry.place < count and entry.size > 0 for entry in entries), "a post's shard")
 
 
 def _shardable(settings: Settings) -> Settings:

@@ -1,4 +1,4 @@
-"""The exchange between forums that number their words, authors and sections each in its own way.
+"""Deltas between forums that each number their words, authors and sections in their own way.
 
 A shard counts the others' tokens as well as its own: in its words, its authors, and the menus of sections.
 """
@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from athdp.forum.allocation import copy_of
 from athdp.forum.checked_post import section_path
 from athdp.forum.forum import Forum
-from athdp.forum.memory import copy_of
 from athdp.forum.names import Place
 from athdp.kernels.banquet.state import ROOT_NODE, SECTION
-from athdp.kernels.shards.differences import add_uses
-from athdp.parallel.deltas import TopicNews, changes_between, topic_news, with_changes, with_topic_news
+from athdp.kernels.shards.deltas import add_uses
+from athdp.parallel.deltas import TopicDelta, changes_between, topic_delta, with_changes, with_topic_deltas
 from streams.kernels.arrays import Array
 from streams.kernels.batch import AT_SEPARATORS, SEPARATOR, batch_of_text
 from streams.kernels.lexicon import Lexicon
@@ -23,29 +23,33 @@ from streams.kernels.pool import pool_top
 from streams.text.vocabulary import spelled
 
 
-class Changes(NamedTuple):
+class NamedChanges(NamedTuple):
     names: list[Any]
-    cells: Array  # of `CHANGE`, whose rows are places in `names`
+    cells: Array  # of `CHANGE`, whose rows are positions in `names`
 
     def totals(self) -> Array:
         return np.bincount(self.cells["row"], self.cells["count"], len(self.names)).astype(np.int64)
 
     def for_rows(self, numbers: Array) -> Array:
+        """The changes for a forum in which `names[i]` has the row `numbers[i]`."""
         cells = copy_of(self.cells)
         cells["row"] = numbers[cells["row"]]
         return cells
 
 
-class News(NamedTuple):
-    words: Changes
-    authors: Changes
-    sections: Changes
+class NamedDelta(NamedTuple):
+    words: NamedChanges
+    authors: NamedChanges
+    sections: NamedChanges
     posts: dict[str | None, int]  # gained or lost, by author
-    topics: TopicNews
+    topics: TopicDelta
 
 
 class Snapshot:
-    """A forum's shared counts and their names. Until `news`, no number may be freed and then used again."""
+    """Owns a copy of the counts that shards share, and of the names behind their numbers.
+
+    Between taking it and `delta_to`, no word, author or node number may be freed and then used again.
+    """
 
     def __init__(self, forum: Forum) -> None:
         banquet, (words, letters, index) = forum.banquet, forum.lexicon
@@ -59,13 +63,13 @@ class Snapshot:
         self._names, self._paths = _author_names(forum), _section_paths(forum)
         self._posts = dict(forum.authors.posts)
 
-    def news(self, forum: Forum) -> News:
+    def delta_to(self, forum: Forum) -> NamedDelta:
         """How the forum differs from the snapshot."""
 
-        def changes(old_rows: Array, rows: Array, names_of: Callable[[Array], list[Any]]) -> Changes:
+        def changes(old_rows: Array, rows: Array, names_of: Callable[[Array], list[Any]]) -> NamedChanges:
             cells = changes_between(self._cells, old_rows, forum.banquet.dishes.cells, rows)
             numbers, cells["row"] = np.unique(cells["row"], return_inverse=True)
-            return Changes(names_of(numbers), cells)
+            return NamedChanges(names_of(numbers), cells)
 
         def spellings(words: Array) -> list[bytes]:
             gone = iter(_spellings(self._lexicon, words[forum.lexicon.words.cells["length"][words] == 0]))
@@ -77,21 +81,21 @@ class Snapshot:
         posts = Counter(forum.authors.posts)
         posts.subtract(self._posts)
         old_menus = self._menus[nodes[nodes < len(self._menus)]]
-        return News(
+        return NamedDelta(
             changes(self._words, banquet.words, spellings),
             changes(self._authors, banquet.authors, lambda rows: [names[row] for row in rows.tolist()]),
             changes(
                 old_menus, banquet.menus[nodes], lambda rows: [paths[node] for node in nodes[rows].tolist()]
             ),
             {name: count for name, count in posts.items() if count},
-            topic_news(self._topic_tokens, banquet),
+            topic_delta(self._topic_tokens, banquet),
         )
 
 
-def hear(forum: Forum, news: list[News]) -> None:
+def apply_deltas(forum: Forum, deltas: list[NamedDelta]) -> None:
     """Count what other shards have done. Names come and go with their counts."""
-    forum.banquet = with_topic_news(forum.banquet, [part.topics for part in news])
-    for words, authors, sections, posts, _ in news:
+    forum.adopt(with_topic_deltas(forum.banquet, [delta.topics for delta in deltas]))
+    for words, authors, sections, posts, _ in deltas:
         batch = batch_of_text([AT_SEPARATORS + SEPARATOR.join(words.names)])
         places = [Place(section_path(path)) for path in sections.names]
         depths = [len(place.section) for place in places]
@@ -99,29 +103,29 @@ def hear(forum: Forum, news: list[News]) -> None:
 
         numbers = np.empty(len(batch.tokens), np.int32)
         add_uses(forum.lexicon, batch, words.totals(), numbers)
-        forum.banquet = with_changes(forum.banquet, forum.banquet.words, words.for_rows(numbers))
-        _hear_of_authors(forum, authors, posts)
-        _hear_of_sections(forum, sections, np.array(list(map(forum.node_at, places)), np.int32))
+        forum.adopt(with_changes(forum.banquet, forum.banquet.words, words.for_rows(numbers)))
+        _apply_to_authors(forum, authors, posts)
+        _apply_to_sections(forum, sections, np.array(list(map(forum.node_at, places)), np.int32))
     forum.set_priors()
 
 
-def _hear_of_authors(forum: Forum, changes: Changes, posts: dict[str | None, int]) -> None:
+def _apply_to_authors(forum: Forum, changes: NamedChanges, posts: dict[str | None, int]) -> None:
     for name, count in posts.items():
         if count > 0:
             forum.authors.add_post(name, count)
     numbers = np.array([forum.authors.numbers[name] for name in changes.names], np.int32)
-    forum.banquet = with_changes(forum.banquet, forum.banquet.authors, changes.for_rows(numbers))
+    forum.adopt(with_changes(forum.banquet, forum.banquet.authors, changes.for_rows(numbers)))
     for name, count in posts.items():
         if count < 0:
             forum.authors.drop_post(name, -count)
 
 
-def _hear_of_sections(forum: Forum, changes: Changes, nodes: Array) -> None:
-    forum.banquet = with_changes(forum.banquet, forum.banquet.menus, changes.for_rows(nodes))
+def _apply_to_sections(forum: Forum, changes: NamedChanges, nodes: Array) -> None:
+    forum.adopt(with_changes(forum.banquet, forum.banquet.menus, changes.for_rows(nodes)))
     cells = forum.banquet.nodes.cells
     cells["customers"][nodes] += changes.totals()
     for node in nodes[cells["customers"][nodes] == 0].tolist():
-        if node in forum.branches.of_node and not cells[node].first_child:
+        if node in forum.branches.names and not cells[node].first_child:
             forum.prune(node)
 
 
@@ -135,5 +139,5 @@ def _author_names(forum: Forum) -> dict[int, str | None]:
 
 def _section_paths(forum: Forum) -> dict[int, str]:
     kinds = forum.banquet.nodes.cells["kind"][: pool_top(forum.banquet.nodes)]
-    nodes = filter(forum.branches.of_node.__contains__, np.flatnonzero(kinds == SECTION).tolist())
+    nodes = filter(forum.branches.names.__contains__, np.flatnonzero(kinds == SECTION).tolist())
     return {node: forum.branches.path(node) for node in (ROOT_NODE, *nodes)}

@@ -1,100 +1,99 @@
-"""What one actor holds: an ATHDP of some threads, whose counts take in those of all the other shards.
+"""What one Ray actor holds."""
 
-Each change returns its news. Every shard must `hear` the others' before the next change or question.
-"""
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
 
-from dataclasses import asdict
-from typing import Self
-
-import numpy as np
-
-from athdp.cluster.named_deltas import News, Snapshot, hear
+from athdp.cluster.named_deltas import NamedDelta, Snapshot, apply_deltas
 from athdp.cluster.storage import export_totals, restore_totals
 from athdp.forum.checked_post import Checked
+from athdp.forum.forum import Forum
+from athdp.learning.posts import Learning
 from athdp.learning.sweeps import LARGEST_TABLE
-from athdp.model import ATHDP
-from athdp.results import Attribution, Topic
+from athdp.queries.answers import Answers
+from athdp.results import Attribution
 from athdp.settings import Settings
-from athdp.storage.forum import restore_forum
+from athdp.storage.forum import check_ids, export_forum, restore_forum
+from streams.base.ledger import Ledger
 from streams.cluster.group import MOST_SHARDS
 from streams.kernels.arrays import Array
 from streams.kernels.random import spawned
 from streams.storage.modelfile import Contents, require
-from streams.text.tokenizers import restore_tokenizer
+from streams.text.tokenizers import Tokenizer, make_tokenizer, restore_tokenizer
 
 
-class TopicShard(ATHDP):
-    kind = "TopicShard"
+class TopicShard:
+    """A forum that holds some threads' posts, and counts the tokens of all the other shards too.
+
+    The driver checks posts and splits their text. Each change returns a delta, which every other shard must
+    `apply` before its next change or question. Then all shards agree on words, authors and topics.
+    """
+
+    kind: ClassVar[str] = "TopicShard"
 
     def __init__(self, number: int, count: int, settings: Settings, ids: int | None) -> None:
-        """`ids` is the size of a vocabulary of integers. The driver has split all text already."""
-        super().__init__(ids or "whitespace", **asdict(settings))
-        self._forum.banquet.random[:] = spawned(self._forum.banquet.random, count)[number]
-        self._forum.status.shard, self._forum.status.shards = number, count
-        self.hear([])
+        """`ids` is the size of a vocabulary of integers, or None for words."""
+        forum = Forum(settings)
+        forum.banquet.random[:] = spawned(forum.banquet.random, count)[number]
+        forum.status.shard, forum.status.shards = number, count
+        apply_deltas(forum, [])  # to choose a spare slot of its own
+        self._hold(forum, Ledger(), make_tokenizer(ids or "whitespace"))
 
-    def learn_round(self, posts: list[Checked]) -> tuple[News, list[int]]:
-        """The news, and the size of each post."""
-        before = Snapshot(self._forum)
-        self._change().learn_round(posts)
-        return before.news(self._forum), [self._ledger.entries[str(post.id)].size for post in posts]
+    def learn_round(self, posts: list[Checked]) -> tuple[NamedDelta, list[int]]:
+        """Also return the size of each post."""
+        delta = self._delta_of(lambda: self._learning.learn_round(posts))
+        return delta, [self._ledger.entries[str(post.id)].size for post in posts]
 
-    def forget_all(self, ids: list[str]) -> tuple[News, None]:
-        before = Snapshot(self._forum)
-        self._forget(ids)
-        return before.news(self._forum), None
+    def forget_all(self, ids: list[str]) -> tuple[NamedDelta, None]:
+        return self._delta_of(lambda: list(map(self._learning.forget, ids))), None
 
-    def sweep(self, part: int, parts: int) -> tuple[News, None]:
-        """One of so many parts of a sweep."""
-        before, steps = Snapshot(self._forum), self._forum.steps_a_sweep()
-        self._change()
-        self._forum.sweep(steps * (part + 1) // parts - steps * part // parts, LARGEST_TABLE)
-        return before.news(self._forum), None
+    def sweep(self, part: int, parts: int) -> tuple[NamedDelta, None]:
+        """Do one of so many parts of a sweep."""
+        whole = self._forum.steps_per_sweep()
+        steps = whole * (part + 1) // parts - whole * part // parts
+        return self._delta_of(lambda: self._forum.sweep(steps, LARGEST_TABLE)), None
 
-    def hear(self, news: list[News]) -> None:
-        self._change()
-        hear(self._forum, news)
+    def apply(self, deltas: list[NamedDelta]) -> None:
+        apply_deltas(self._forum, deltas)
 
-    def priors_in_force(self) -> dict[str, float]:
-        return self.priors
-
-    def section_counts(self, section: tuple[str, ...]) -> Array:
-        return self._summary.section_counts(section)
-
-    def topics_by(self, parts: list[Array], words: int) -> list[Topic]:
-        width = max(map(len, parts))
-        return self._summary.topics_by(
-            np.sum([np.pad(part, (0, width - len(part))) for part in parts], 0), words
-        )
+    def answer(self, question: str, *arguments: Any) -> Any:
+        """Call the method of `Answers` that has this name."""
+        return getattr(self._answers, question)(*arguments)
 
     def mixtures(self, posts: list[Checked]) -> Array:
-        return self._inference(posts, None).infer().numpy()
+        return self._answers.inference(posts).infer().numpy()
 
     def completion(self, posts: list[Checked]) -> tuple[float, int]:
-        return self._inference(posts, None).completion()
+        return self._answers.inference(posts).completion()
 
-    def guesses(
-        self, posts: list[Checked], k: int, rule: str | None, strangers: float | None
-    ) -> list[list[Attribution]]:
-        return self._attribute(posts, k, rule, strangers, None)
+    def attribute(self, posts: list[Checked], *options: Any) -> list[list[Attribution]]:
+        return self._answers.attribute(posts, *options)
 
     def export(self) -> Contents:
-        contents, status = self._contents(), self._forum.status
+        contents, status = export_forum(self._forum), self._forum.status
+        contents.facts.update(tokenizer=self._tokenizer.export(), ledger=self._ledger.export(), notes={})
         contents.facts["shard"] = int(status.shard), int(status.shards)
-        export_totals(self._forum, self._settings, contents)
+        export_totals(self._forum, contents)
         return contents
 
     @classmethod
     def restore(cls, contents: Contents) -> Self:
-        return cls._from_contents(contents, restore_tokenizer(contents.facts["tokenizer"], None))
-
-    def _restore(self, contents: Contents) -> None:
-        self._settings = Settings(**contents.facts["settings"])
-        number, count = contents.facts["shard"]
-        require(
-            type(number) is type(count) is int and 0 <= number < count <= MOST_SHARDS, "the shard's number"
-        )
-        forum = restore_forum(contents, self._settings, self._ledger, is_whole=False)
+        tokenizer = restore_tokenizer(contents.fact("tokenizer", dict), None)
+        ledger = Ledger.restore(contents.fact("ledger", dict))
+        number, count = contents.fact("shard", (int, int))
+        require(0 <= number < count <= MOST_SHARDS, "the shard's number")
+        forum = restore_forum(contents, ledger, is_whole=False)
         forum.status.shard, forum.status.shards = number, count
-        restore_totals(forum, self._settings, contents)
-        self._hold(forum)
+        restore_totals(forum, contents)
+        check_ids(forum, tokenizer.size)
+        shard = cls.__new__(cls)
+        shard._hold(forum, ledger, tokenizer)
+        return shard
+
+    def _hold(self, forum: Forum, ledger: Ledger, tokenizer: Tokenizer) -> None:
+        self._forum, self._ledger, self._tokenizer = forum, ledger, tokenizer
+        self._learning, self._answers = Learning(forum, ledger), Answers(forum, ledger, bool(tokenizer.size))
+
+    def _delta_of(self, change: Callable[[], object]) -> NamedDelta:
+        before = Snapshot(self._forum)
+        change()
+        return before.delta_to(self._forum)

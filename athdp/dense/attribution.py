@@ -14,7 +14,7 @@ import math
 
 import torch
 
-from athdp.dense.inference import Evidence, Inference, normalised
+from athdp.dense.inference import Chunk, Inference, normalised
 from athdp.results import Attribution
 
 
@@ -26,8 +26,8 @@ def attribute(inference: Inference, k: int, rule: str, stranger: float) -> list[
     vartheta = inference.author_likelihoods(inference.author_numbers(names)).T
     results: list[list[Attribution]] = [[] for _ in inference.posts]
 
-    def judge(evidence: Evidence) -> None:
-        posts, counts, weights, prior = evidence
+    def judge(chunk: Chunk) -> None:
+        posts, counts, weights, prior = chunk
         joint = counts.mul_(normalised(prior).mul(inference.word_scale).unsqueeze(1)) @ vartheta
         scores = torch.bmm(weights.unsqueeze(1), joint.clamp_(min=1e-37).log_()).squeeze(1)
         if rule == "topics":

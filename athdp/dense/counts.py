@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from athdp.forum.allocation import copy_of
 from athdp.forum.forum import Forum
-from athdp.forum.memory import copy_of
 from athdp.kernels.banquet.state import Banquet
 from athdp.kernels.banquet.topic_counts import add_rows
 from athdp.kernels.queries import add_topic_priors
@@ -24,8 +24,10 @@ from streams.runtime.spans import ranges, slices
 Kind = Literal["words", "authors"]
 
 
-class Rows(ABC):
-    chunk: int  # numbers in the largest array of a step of work
+class DenseCounts(ABC):
+    """Reads a forum's current counts into tensors on one device. It never writes to the forum."""
+
+    most_numbers: int  # in one tensor; longer work is cut into `parts`
 
     def __init__(self, forum: Forum, device: torch.device) -> None:
         self.forum, self.device = forum, device
@@ -34,10 +36,10 @@ class Rows(ABC):
         return devices.send(np.asarray(array, dtype), self.device)
 
     def parts(self, length: int, columns: int) -> list[slice]:
-        return slices(length, max(1, self.chunk // columns))
+        return slices(length, max(1, self.most_numbers // columns))
 
     @abstractmethod
-    def counts(self, kind: Kind, numbers: Array, smoothing: float) -> Tensor:
+    def rows(self, kind: Kind, numbers: Array, smoothing: float) -> Tensor:
         """n_kw or n_ka plus the smoothing, a row for each number."""
 
     @abstractmethod
@@ -45,18 +47,16 @@ class Rows(ABC):
         """Q, a row for each node. The spare slot has the chance of a new topic."""
 
 
-def rows_on(forum: Forum, device: torch.device) -> Rows:
-    return HostRows(forum, device) if devices.is_host(device) else ResidentRows(forum, device)
+def counts_on(forum: Forum, device: torch.device) -> DenseCounts:
+    return HostCounts(forum, device) if devices.is_host(device) else DeviceCounts(forum, device)
 
 
-class HostRows(Rows):
-    chunk = 1 << 20
+class HostCounts(DenseCounts):
+    most_numbers = 1 << 20
 
-    def counts(self, kind: Kind, numbers: Array, smoothing: float) -> Tensor:
-        banquet, dense = (
-            self.forum.banquet,
-            np.full((len(numbers), self.forum.status.width), smoothing, np.float32),
-        )
+    def rows(self, kind: Kind, numbers: Array, smoothing: float) -> Tensor:
+        banquet = self.forum.banquet
+        dense = np.full((len(numbers), self.forum.status.width), smoothing, np.float32)
         add_rows(banquet.dishes, getattr(banquet, kind), np.ascontiguousarray(numbers, np.int32), dense)
         return self.send(dense)
 
@@ -73,14 +73,19 @@ class _Copy(NamedTuple):
     counts: Tensor
 
 
-class ResidentRows(Rows):
-    chunk = 1 << 26
+class DeviceCounts(DenseCounts):
+    """Owns n_kw and n_ka on a device, and a host copy of the sparse rows that they were made from.
+
+    When the forum's version has moved on, the next query compares the rows and sends the difference.
+    """
+
+    most_numbers = 1 << 26
 
     def __init__(self, forum: Forum, device: torch.device) -> None:
         super().__init__(forum, device)
         self._copies: dict[Kind, _Copy] = {}
 
-    def counts(self, kind: Kind, numbers: Array, smoothing: float) -> Tensor:
+    def rows(self, kind: Kind, numbers: Array, smoothing: float) -> Tensor:
         counts = self._refreshed(kind)[:, : self.forum.status.width]
         return counts.index_select(0, self.send(numbers, np.int32)).float().add_(smoothing)
 
@@ -94,9 +99,9 @@ class ResidentRows(Rows):
         shares = 1 / (restaurants["customers"] + alphas)
 
         priors = torch.zeros(len(path), status.width, device=self.device)
-        places = np.repeat(np.arange(len(path)) * status.width, menus["length"]) + dishes["topic"]
+        positions = np.repeat(np.arange(len(path)) * status.width, menus["length"]) + dishes["topic"]
         own = dishes["count"] * np.repeat(shares, menus["length"])
-        priors.view(-1).index_copy_(0, self.send(places, np.int64), self.send(own))
+        priors.view(-1).index_copy_(0, self.send(positions, np.int64), self.send(own))
         priors[0, status.spare].add_(float(alphas[0] * shares[0]))  # the root has the lowest number
         for depth in range(1, int(restaurants["depth"].max()) + 1):
             level = np.flatnonzero(restaurants["depth"] == depth)
@@ -109,18 +114,16 @@ class ResidentRows(Rows):
             return self._copies[kind].counts
         cells, rows = self.forum.banquet.dishes.cells, getattr(self.forum.banquet, kind)
         empty = _Copy(0, cells, rows[:0], torch.zeros(0, 0, dtype=torch.int32, device=self.device))
-        old = self._copies.pop(
-            kind, empty
-        )  # a copy is listed only while it is whole, in case memory runs out
+        old = self._copies.pop(kind, empty)  # put back only once it is whole, in case memory runs out
         counts, (length, width) = old.counts, old.counts.shape
         if len(rows) > length or self.forum.status.width > width:
             counts = counts.new_zeros(len(rows), max(width, int(self.forum.status.width) // 32 * 32 + 32))
             counts[:length, :width] = old.counts
         changes = changes_between(old.cells, old.rows, cells, rows)
         for part in self.parts(len(changes), 4):
-            places = changes["row"][part].astype(np.int64) * counts.shape[1] + changes["topic"][part]
+            positions = changes["row"][part].astype(np.int64) * counts.shape[1] + changes["topic"][part]
             counts.view(-1).index_add_(
-                0, self.send(places, np.int64), self.send(changes["count"][part], np.int32)
+                0, self.send(positions, np.int64), self.send(changes["count"][part], np.int32)
             )
         self._copies[kind] = _Copy(self.forum.version, copy_of(cells), copy_of(rows), counts)
         return counts

@@ -1,7 +1,7 @@
 """Drawing the topics of many tokens at once in torch, for the kernels to seat.
 
-Each token has the probabilities of `kernels/token_move.py`, with its own counts left out. The approximation
-is that it sees all the others where they were before the block.
+Each token has the probabilities of `kernels/banquet/token_move.py`, with its own counts left out. The
+approximation is that it sees all the others where they were before any was drawn.
 """
 
 from collections.abc import Iterator
@@ -10,55 +10,49 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from athdp.dense.counts import Rows
+from athdp.dense.counts import DenseCounts
 from athdp.kernels.banquet.state import AUTHORS, KEPT, NEW_TOPIC, UNDRAWN, WORDS
 from athdp.kernels.queries import describe_tokens
 from streams.kernels.arrays import Array
-from streams.kernels.random import spawned
 from streams.runtime.spans import ranges
 
 
-def draw_topics(rows: Rows, posts: Array) -> Array:
-    """The `draws` of jobs that visit these posts."""
-    banquet, status = rows.forum.banquet, rows.forum.status
+def draw_topics(dense: DenseCounts, posts: Array, random: np.random.Generator) -> Array:
+    """`Visits.draws` for all the tokens of these posts."""
+    banquet, status = dense.forum.banquet, dense.forum.status
     posts, nodes = np.unique(posts).astype(np.int64), banquet.nodes.cells
     posts = posts[nodes["length"][posts] > 0]
     cells = ranges(nodes["start"][posts], nodes["length"][posts])
-    random = np.random.default_rng(spawned(banquet.random, 1)[0])
-    topics = torch.empty(len(cells), dtype=torch.int32, device=rows.device)
-    for part, old, weights in topic_weights(rows, posts):
+    topics = torch.empty(len(cells), dtype=torch.int32, device=dense.device)
+    for part, old, weights in topic_weights(dense, posts):
         sums = weights.cumsum_(1)
-        points = sums[:, -1:] * rows.send(random.random((len(sums), 1), np.float32))
+        points = sums[:, -1:] * dense.send(random.random((len(sums), 1), np.float32))
         drawn = torch.searchsorted(sums, points, right=True).clamp_(max=int(status.width) - 1)
-        topics[part] = drawn.masked_fill(drawn == old, KEPT).masked_fill_(
-            drawn == int(status.spare), NEW_TOPIC
-        )[:, 0]
+        is_new = drawn == int(status.spare)
+        topics[part] = drawn.masked_fill(drawn == old, KEPT).masked_fill_(is_new, NEW_TOPIC)[:, 0]
     draws = np.full(len(banquet.tokens.cells), UNDRAWN, np.int32)
     draws[cells] = topics.cpu().numpy()
     return draws
 
 
-def topic_weights(rows: Rows, posts: Array) -> Iterator[tuple[slice, Tensor, Tensor]]:
+def topic_weights(dense: DenseCounts, posts: Array) -> Iterator[tuple[slice, Tensor, Tensor]]:
     """For each part of the posts' tokens: their topics as a column, and their weights for every topic."""
-    banquet, status = rows.forum.banquet, rows.forum.status
+    banquet, status = dense.forum.banquet, dense.forum.status
     owners = np.repeat(np.arange(len(posts)), banquet.nodes.cells["length"][posts])
-    documents, tokens, own = (
-        np.empty_like(posts),
-        np.empty((len(owners), 2), np.int32),
-        np.empty(len(owners), np.float32),
-    )
-    describe_tokens(banquet, posts, documents, tokens, own)
-    authors, totals = banquet.nodes.cells["author"][posts], rows.send(banquet.topic_tokens[: status.width])
+    words, topics = np.empty((2, len(owners)), np.int32)
+    documents, own = np.empty_like(posts), np.empty(len(owners), np.float32)
+    describe_tokens(banquet, posts, documents, words, topics, own)
+    authors, totals = banquet.nodes.cells["author"][posts], dense.send(banquet.topic_tokens[: status.width])
     beta, gamma = banquet.priors["value"][[WORDS, AUTHORS]].tolist()
 
-    for part in rows.parts(len(owners), int(status.width)):
-        first, last, old = owners[part][0], owners[part][-1], rows.send(tokens[part, 1:], np.int64)
-        weights = rows.priors(documents[first : last + 1])[rows.send(owners[part] - first, np.int64)]
-        weights.scatter_(1, old, (weights.gather(1, old) - rows.send(own[part, None])).clamp_(min=0))
-        words = rows.counts("words", tokens[part, 0], 0)
-        weights *= _likelihoods(words, totals, old, beta, int(status.words))
+    for part in dense.parts(len(owners), int(status.width)):
+        first, last, old = owners[part][0], owners[part][-1], dense.send(topics[part, None], np.int64)
+        weights = dense.priors(documents[first : last + 1])[dense.send(owners[part] - first, np.int64)]
+        weights.scatter_(1, old, (weights.gather(1, old) - dense.send(own[part, None])).clamp_(min=0))
+        by_word = dense.rows("words", words[part], 0)
+        weights *= _likelihoods(by_word, totals, old, beta, int(status.words))
         if status.author_weight:
-            by_author = rows.counts("authors", authors[owners[part]], 0)
+            by_author = dense.rows("authors", authors[owners[part]], 0)
             weights *= _likelihoods(by_author, totals, old, gamma, int(status.authors)).pow_(
                 float(status.author_weight)
             )

@@ -1,1 +1,7 @@
-"""Owning a model's state: its arrays, and the names behind their numbers."""
+"""A topic model's state, and what may enter it.
+
+forum          `Forum`, the one owner of the state
+names          the sections, threads and authors behind the kernels' numbers
+allocation     making the banquet's arrays, and growing them between kernel calls
+checked_post   a caller's post, checked and split into tokens
+"""

@@ -2,29 +2,34 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
 from athdp.forum.names import Place
-from athdp.forum.times import seconds_of
 from athdp.kernels.banquet.state import DEEPEST_SECTION
 from streams import Post, checks
 from streams.errors import BadValue
+from streams.formats import values
 from streams.kernels.batch import AT_SPACES, SEPARATOR
 from streams.text.tokenizers import Message, Tokenizer, text_of, to_utf8
 
 LONGEST_NAME = 10_000  # characters of an author, a thread or a whole section path
-LONGEST_STYLE = 1 << 13  # bytes
+LONGEST_STYLE = 1 << 13  # bytes at the end of a text from which its style is taken
+# Well inside what `datetime` can hold, so that placeholders such as `datetime.min` count as no time.
+EARLIEST, LATEST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (1000, 9000))
 _POSTS_A_BATCH = 1 << 14
 
 
 class Checked(NamedTuple):
-    packed: bytes
+    """A post that is safe to learn or to ask about."""
+
+    packed: bytes  # its tokens, as `streams/kernels/batch.py` takes them
     id: str | None
     author: str | None
     place: Place
-    text: bytes  # the end of it as written, for its style
-    time: float = math.nan
+    text: bytes  # the end of the text as it was written, for its style
+    time: float = math.nan  # seconds since 1970 in UTC
 
 
 def checked(tokenizer: Tokenizer, post: Message, argument: str = "post") -> Checked:
@@ -35,7 +40,7 @@ def checked(tokenizer: Tokenizer, post: Message, argument: str = "post") -> Chec
     if not isinstance(post, Post):
         return Checked(packed, None, None, Place(()), text)
     place = Place(section_path(post.section), _name("thread", post.thread))
-    time = seconds_of(post.time)
+    time = _seconds(post.time)
     return Checked(packed, checks.label("id", post.id), _name("author", post.author), place, text, time)
 
 
@@ -47,10 +52,8 @@ def checked_batches(
     tokenizer: Tokenizer, posts: Iterable[Message], shards: int = 1
 ) -> Iterator[list[Checked]]:
     """A list is one batch. An iterator, which may have no end, is cut into many."""
-    stream, size = (
-        all_checked(tokenizer, posts),
-        None if isinstance(posts, Collection) else shards * _POSTS_A_BATCH,
-    )
+    stream = all_checked(tokenizer, posts)
+    size = None if isinstance(posts, Collection) else shards * _POSTS_A_BATCH
     return iter(lambda: list(islice(stream, size)), [])
 
 
@@ -69,3 +72,14 @@ def _name(argument: str, value: Any) -> str | None:
     if name and len(name) > LONGEST_NAME:
         raise BadValue(f"{argument} is longer than {LONGEST_NAME:,} characters")
     return name
+
+
+def _seconds(time: Any) -> float:
+    """A time is parsed as in a file. What is no date, such as a counter or "yesterday", gives NaN."""
+    moment = time if isinstance(time, datetime) else values.time(time)
+    if not isinstance(moment, datetime):
+        return math.nan
+    if type(moment) is not datetime and moment != moment:  # pandas' NaT
+        return math.nan
+    seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return seconds if EARLIEST <= seconds <= LATEST else math.nan

@@ -1,19 +1,17 @@
-"""A banquet with its words and names: adding posts, removing them, and running the sampler."""
+"""The state of a topic model."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from athdp.forum import memory
-from athdp.forum.names import Authors, Branch, Branches, Place
-from athdp.kernels.banquet.posts import fill_posts, remove_node
-from athdp.kernels.banquet.priors import set_priors
-from athdp.kernels.banquet.schedule import advance
-from athdp.kernels.banquet.state import CURSOR, POST
+from athdp.forum import allocation
+from athdp.forum.names import Authors, NodeName, Place, Places
+from athdp.kernels.banquet.posts import fill_posts, remove_node, set_priors
+from athdp.kernels.banquet.schedule import Visits, advance, plan_sweep
+from athdp.kernels.banquet.state import CURSOR, POST, Banquet
 from athdp.kernels.banquet.tree import add_node
-from athdp.learning.jobs import NO_DRAWS, Jobs
 from athdp.settings import Settings
-from athdp.style.evidence import Style
+from athdp.style.classifier import Style
 from streams.kernels.arrays import LONGEST_ARRAY, Array, Record, bytes_held, with_length
 from streams.kernels.batch import UNKNOWN_WORD, Batch
 from streams.kernels.jit.decorators import direct
@@ -25,19 +23,33 @@ _advance, _fill_posts, _set_priors = direct(advance), direct(fill_posts), direct
 
 
 class Forum:
+    """Owns all that a topic model has learned, but for the ledger of ids.
+
+    Between calls every count agrees with the seating, except that the tokens of posts just added have no
+    tables until they are visited. It takes no lock and checks nothing. `learning/` and `parallel/` change it,
+    `storage/` and `cluster/` also build it, and `queries/` and `dense/` only read it. `banquet` is replaced
+    whenever an array grows, so do not keep it across a change.
+    """
+
     def __init__(self, settings: Settings) -> None:
-        self.banquet = memory.new_banquet(settings)
-        self.lexicon = new_lexicon()
-        self.branches = Branches()
+        self.settings = settings
+        self.banquet = allocation.new_banquet(settings)  # the tree, the seating and the counts
+        self.lexicon = new_lexicon()  # the words' numbers
+        self.branches = Places()
         self.authors = Authors()
-        self.style = Style(self.authors) if settings.style else None
+        self.style = Style(self.authors.numbers) if settings.style else None
         self.times: Array = np.zeros(0)  # of posts, by node
-        self.version = 0  # rises with every change
+        self.version = 0  # rises with every change, so that what was worked out before is known to be stale
         self.set_priors()
 
     @property
     def status(self) -> Record:
         return self.banquet.status[0]
+
+    def adopt(self, banquet: Banquet) -> None:
+        """Go on with a banquet that has been grown, changed or rebuilt elsewhere."""
+        self.banquet = banquet
+        self.version += 1
 
     def add(
         self,
@@ -46,7 +58,7 @@ class Forum:
         places: Sequence[Place],
         longest: int = LONGEST_ARRAY,
     ) -> Array:
-        """Hang posts in the tree, with their latest tokens not yet seated, and return their nodes."""
+        """Hang posts in the tree and return their nodes. Each keeps its last `longest` tokens, unseated."""
         depths = [len(place.section) + 2 for place in places]
         self.make_room(batch, max(depths), sum(depths), len(authors))
         posts = np.array([add_node(self.banquet.nodes, self.node_at(place), POST) for place in places])
@@ -56,13 +68,12 @@ class Forum:
         return posts
 
     def make_room(self, batch: Batch, depth: int, nodes: int, authors: int) -> None:
-        tokens, unseen = (
-            len(batch.tokens),
-            int(np.count_nonzero(words_of(self.lexicon, batch) == UNKNOWN_WORD)),
-        )
+        """Make room for the batch's tokens, and for so many more nodes, down to `depth`, and authors."""
+        tokens = len(batch.tokens)
+        unseen = int(np.count_nonzero(words_of(self.lexicon, batch) == UNKNOWN_WORD))
         self.lexicon = lexicon_with_room(self.lexicon, unseen, len(batch.text))
         words, authors = len(self.lexicon.words.cells), len(self.authors.numbers) + authors
-        self.banquet = memory.with_room_for_posts(self.banquet, depth, nodes, tokens, words, authors)
+        self.adopt(allocation.with_room_for_posts(self.banquet, depth, nodes, tokens, words, authors))
         self.times = with_length(self.times, len(self.banquet.nodes.cells))
 
     def node_at(self, place: Place) -> int:
@@ -70,18 +81,20 @@ class Forum:
         node, missing = self.branches.find(place)
         for kind, name in missing:
             parent, node = node, add_node(self.banquet.nodes, node, kind)
-            self.branches.add(node, Branch(parent, kind, name))
+            self.branches.add(node, NodeName(parent, kind, name))
         return node
 
     def remove(self, post: int, author: str | None) -> None:
         """Remove a post, and the thread and sections that held nothing else. This needs no memory."""
         if self.style:
-            self.style.remove(post)
+            self.style.counts.remove(post)
         self.prune(post)
         self.authors.drop_post(author)
         self.set_priors()
 
     def prune(self, node: int) -> None:
+        """Remove a node that has no children, and the ancestors that this leaves empty."""
+        self.version += 1
         while node:
             self.branches.discard(node)
             node = remove_node(self.banquet, self.lexicon, node)
@@ -93,19 +106,30 @@ class Forum:
         same_place = self.branches.find(place) == (node.parent, [])
         return same_place and np.array_equal(own, words)
 
+    def sample(self, visits: Visits) -> None:
+        """Run the Gibbs sampler, and grow the arrays whenever it runs out of room."""
+        self.adopt(allocation.with_room_for_subtree(self.banquet, visits.largest_table))
+        while not _advance(self.banquet, visits):
+            self.banquet = allocation.with_room_to_move(self.banquet)
+
     def revisit(self, post: int, steps: int, largest_table: int) -> None:
-        """Go round and round one post, from its first token."""
-        self._advance(np.array([(post, 0)], CURSOR), np.array([steps]), False, largest_table, NO_DRAWS)
+        """Sample one post for so many steps, starting again from its first token at each end."""
+        self.sample(Visits(np.array([(post, 0)], CURSOR), np.array([steps]), largest_table))
 
     def sweep(self, steps: int, largest_table: int) -> None:
-        """Take the running sweep further."""
+        """Take the running sweep, which goes through all the posts without end, so many steps further."""
         if self.status.posts:
-            self._advance(self.banquet.cursor, np.array([steps]), True, largest_table, NO_DRAWS)
+            self.sample(Visits(self.banquet.cursor, np.array([steps]), largest_table, moves_on=True))
 
-    def work(self, jobs: Jobs) -> None:
-        self._advance(jobs.cursors, jobs.steps, False, jobs.largest_table, jobs.draws)
+    def next_in_sweep(self, steps: int, largest_table: int) -> Visits:
+        """What `sweep` would do, as visits that workers can share out. The sweep counts them as done."""
+        banquet, posts = self.banquet, int(self.status.posts)
+        most = min(steps, (steps // self.steps_per_sweep() + 2) * posts) if posts else 0
+        cursors, lengths = np.empty(most, CURSOR), np.empty(most, np.int64)
+        count = plan_sweep(banquet.nodes.cells, banquet.cursor, steps if posts else 0, cursors, lengths)
+        return Visits(cursors[:count], lengths[:count], largest_table)
 
-    def steps_a_sweep(self) -> int:
+    def steps_per_sweep(self) -> int:
         return int(self.status.tokens + self.status.posts)
 
     def heaviest_first(self, counts: Array) -> Array:
@@ -117,11 +141,6 @@ class Forum:
         _set_priors(self.banquet, word_count(self.lexicon), len(self.authors.numbers))
 
     def bytes_held(self) -> int:
-        names = len(self.branches.of_node) + len(self.authors.numbers)
+        names = len(self.branches.names) + len(self.authors.numbers)
         style = self.style.bytes_held() if self.style else 0
         return style + bytes_held((self.banquet, self.lexicon, self.times)) + names * _BYTES_A_NAME
-
-    def _advance(self, cursors: Array, steps: Array, travel: bool, largest_table: int, draws: Array) -> None:
-        self.banquet = memory.with_block(self.banquet, largest_table)
-        while not _advance(self.banquet, cursors, steps, travel, largest_table, draws):
-            self.banquet = memory.with_room_to_move(self.banquet)

@@ -13,46 +13,51 @@ class Place(NamedTuple):
     section: tuple[str, ...]
     thread: str | None = None
 
-    def steps(self) -> list[tuple[int, str]]:
+    def segments(self) -> list[tuple[int, str]]:
         """The kind and the name of each node on the way down from the root."""
         sections = [(SECTION, name) for name in self.section]
         return sections if self.thread is None else [*sections, (THREAD, self.thread)]
 
 
-class Branch(NamedTuple):
+class NodeName(NamedTuple):
+    """What tells one section or thread from every other."""
+
     parent: int
     kind: int
     name: str
 
 
-class Branches:
-    """The nodes of sections and threads."""
+class Places:
+    """Owns the two-way map between the names of sections and threads and their nodes.
+
+    The forum keeps it in step with the tree. The root and the posts are not in it.
+    """
 
     def __init__(self) -> None:
-        self.of_node: dict[int, Branch] = {}
+        self.names: dict[int, NodeName] = {}
         self._nodes: dict[tuple[int, int, str], int] = {}
 
-    def add(self, node: int, branch: Branch) -> None:
-        self.of_node[node] = branch
-        self._nodes[branch] = node
+    def add(self, node: int, name: NodeName) -> None:
+        self.names[node] = name
+        self._nodes[name] = node
 
     def discard(self, node: int) -> None:
-        if node in self.of_node:
-            del self._nodes[self.of_node.pop(node)]
+        if node in self.names:
+            del self._nodes[self.names.pop(node)]
 
     def find(self, place: Place) -> tuple[int, list[tuple[int, str]]]:
-        """The deepest node on the way to a place, and the steps below it that do not exist."""
-        node, steps = ROOT_NODE, place.steps()
-        for taken, (kind, name) in enumerate(steps):
+        """The deepest node on the way to a place, and the segments below it that do not exist."""
+        node, segments = ROOT_NODE, place.segments()
+        for taken, (kind, name) in enumerate(segments):
             if not (child := self._nodes.get((node, kind, name))):
-                return node, steps[taken:]
+                return node, segments[taken:]
             node = child
         return node, []
 
     def place(self, node: int) -> Place:
         names, thread = [], None
         while node != ROOT_NODE:
-            node, kind, name = self.of_node[node]
+            node, kind, name = self.names[node]
             if kind == THREAD:
                 thread = name
             else:
@@ -60,12 +65,16 @@ class Branches:
         return Place(tuple(reversed(names)), thread)
 
     def path(self, node: int) -> str:
-        """Of a section, or of a thread's section."""
+        """The path of a section, or of the section that a thread is in."""
         return "/".join(self.place(node).section)
 
 
 class Authors:
-    """Authors' row numbers and post counts. Posts without an author share the one named None."""
+    """Owns each author's number, which is a row of `Banquet.authors`, and count of posts.
+
+    Posts without an author share the name None. A number is freed with its author's last post and reused, and
+    numbers change when a model is loaded, so no result may depend on them.
+    """
 
     def __init__(self) -> None:
         self.numbers: dict[str | None, int] = {}
@@ -85,10 +94,10 @@ class Authors:
             self._free.append(self.numbers.pop(name))
 
     def stranger_share(self) -> float:
-        """How often a post is by nobody known: as often as by a one-time author, or no author, so far."""
+        """The Good-Turing chance of an unknown author: the share of posts by one-time authors, or by none."""
         unnamed = sum(count if name is None else count == 1 for name, count in self.posts.items())
         return max((unnamed + 1) / (sum(self.posts.values()) + 2), _FEWEST_STRANGERS)
 
     def named(self) -> list[str]:
-        """In an order that does not depend on the numbers."""
+        """The names, sorted, without None."""
         return sorted(name for name in self.numbers if name is not None)

@@ -1,1 +1,7 @@
-"""The Fine Chocolates Banquet's sampler: arrays in, numbers out. `state` says what the arrays hold."""
+"""ATHDP's compiled code: arrays in, numbers out.
+
+banquet/   the paper's model and its Gibbs sampler
+queries    what queries and model files read from the banquet
+shards/    dividing a banquet among workers, and exchanging changes of counts
+style/     the stylometric features behind attribution
+"""

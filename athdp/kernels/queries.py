@@ -24,10 +24,12 @@ def add_topic_priors(banquet: Banquet, nodes: Array, priors: Array) -> None:
 
 
 @entry
-def describe_tokens(banquet: Banquet, posts: Array, documents: Array, tokens: Array, own: Array) -> None:
-    """Write each post's document, each token's word and topic, and its `own` part of Q_k(document).
+def describe_tokens(
+    banquet: Banquet, posts: Array, documents: Array, words: Array, topics: Array, own: Array
+) -> None:
+    """Write each post's document, and each token's word, topic and `own` share of Q_k(document).
 
-    That part is its customer, and the customer of each table that would close without it.
+    That share is what Q_k owes to the token's customer, and to each table that would close without it.
     """
     nodes, tables, count = banquet.nodes.cells, banquet.tables.cells, 0
     for i in range(len(posts)):
@@ -39,7 +41,7 @@ def describe_tokens(banquet: Banquet, posts: Array, documents: Array, tokens: Ar
                 weight /= nodes[node].customers + alpha
                 part, weight, node = part + weight, weight * alpha, int(nodes[node].parent)
                 table = tables[table].parent if tables[table].customers == 1 else np.uint32(0)
-            tokens[count, 0], tokens[count, 1], own[count] = token.word, tables[token.table].topic, part
+            words[count], topics[count], own[count] = token.word, tables[token.table].topic, part
             count += 1
 
 

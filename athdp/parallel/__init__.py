@@ -1,1 +1,1 @@
-"""Sampling on several threads, and the changes that threads, Ray and devices exchange."""
+"""Sampling on several workers, and the changes of counts that workers, Ray actors and devices exchange."""

@@ -1,20 +1,19 @@
-"""What shards tell each other: how their counts have changed. Threads, Ray actors and devices all use it."""
+"""Deltas: how a copy of the counts has changed, and bringing another copy up to date with that."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from athdp.forum import memory
+from athdp.forum import allocation
 from athdp.kernels.banquet.state import Banquet
-from athdp.kernels.banquet.topics import settle_topics
-from athdp.kernels.shards.differences import CHANGE, add_changes, list_changes
+from athdp.kernels.shards.deltas import CHANGE, add_changes, list_changes, settle_topics
 from streams.kernels.arrays import Array
 from streams.kernels.pool import pool_room, pool_with_room
 
 
-class TopicNews(NamedTuple):
-    """By slot."""
+class TopicDelta(NamedTuple):
+    """The arrays are indexed by slot."""
 
     tokens: Array  # gained or lost
     ids: Array
@@ -22,18 +21,19 @@ class TopicNews(NamedTuple):
 
 
 def changes_between(old_cells: Array, old_rows: Array, cells: Array, rows: Array) -> Array:
+    """A CHANGE for each count that differs between two versions of some rows, each with its pool's cells."""
     changes = np.empty(int(old_rows["length"].sum() + rows["length"].sum()), CHANGE)
     return changes[: list_changes(old_cells, old_rows, cells, rows, changes)]
 
 
-def topic_news(old_tokens: Array, banquet: Banquet) -> TopicNews:
+def topic_delta(old_tokens: Array, banquet: Banquet) -> TopicDelta:
     tokens, ids = banquet.topic_tokens.copy(), banquet.topic_ids.copy()
     tokens[: len(old_tokens)] -= old_tokens
-    return TopicNews(tokens, ids, max(int(banquet.status[0].topics_made), int(ids.max())))
+    return TopicDelta(tokens, ids, max(int(banquet.status[0].topics_made), int(ids.max())))
 
 
 def with_changes(banquet: Banquet, rows: Array, changes: Array) -> Banquet:
-    """`rows` are the banquet's words, authors or menus."""
+    """Apply changes to `rows`, which are the banquet's words, authors or menus."""
     return with_rows_grown(banquet, lambda grown, rest: add_changes(grown.dishes, rows, rest), changes)
 
 
@@ -46,14 +46,14 @@ def with_rows_grown(banquet: Banquet, write: Callable[[Banquet, Array], int], it
     return banquet
 
 
-def with_topic_news(banquet: Banquet, news: list[TopicNews]) -> Banquet:
-    """A slot that was emptied and filled again takes the newer id, in every shard."""
+def with_topic_deltas(banquet: Banquet, deltas: list[TopicDelta]) -> Banquet:
+    """Add other shards' deltas. A slot that was emptied and filled again takes the newer id."""
     status = banquet.status[0]
-    used = [banquet.topic_ids, *(part.ids for part in news), *(part.tokens for part in news)]
+    used = [banquet.topic_ids, *(part.ids for part in deltas), *(part.tokens for part in deltas)]
     width = max(int(np.flatnonzero(array).max(initial=0)) for array in used) + 1
-    banquet = memory.with_topics(banquet, width + int(status.shards))
-    status.topics_made = max([status.topics_made, banquet.topic_ids.max(), *(part.made for part in news)])
-    for tokens, ids, _ in news:
+    banquet = allocation.with_topics(banquet, width + int(status.shards))
+    status.topics_made = max([status.topics_made, banquet.topic_ids.max(), *(part.made for part in deltas)])
+    for tokens, ids, _ in deltas:
         known = slice(min(width, len(ids)))
         banquet.topic_tokens[known] += tokens[known]
         banquet.topic_ids[known] = np.maximum(banquet.topic_ids[known], ids[known])

@@ -1,1 +1,1 @@
-"""Reading back the topics and posts that a model holds."""
+"""Asking a forum. `answers` is the way in, and nothing here changes the forum."""

@@ -1,4 +1,4 @@
-"""Topics in words. A summary is good until the model changes, and keeps what it has worked out till then."""
+"""Topics as their commonest words and authors, and authors as their topics."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from athdp.forum.forum import Forum
-from athdp.forum.names import Place
 from athdp.kernels.banquet.topic_counts import add_rows
-from athdp.kernels.queries import count_topics_below
 from athdp.results import Similarity, Topic
 from imm.results import UNKNOWN
 from streams.kernels.arrays import Array
@@ -20,48 +18,19 @@ _AUTHORS_SHOWN = 5
 
 
 class Summary:
+    """The vocabulary and each topic's top words and authors, worked out on first use and then kept.
+
+    It is valid only while the forum's version is still its own `version`.
+    """
+
     def __init__(self, forum: Forum, words_are_ids: bool) -> None:
-        self._forum, self._words_are_ids = forum, words_are_ids
+        self._forum, self._words_are_ids, self.version = forum, words_are_ids, forum.version
         self._words_shown: tuple[int, list[tuple[Any, ...]]] = (-1, [])
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
         words = spellings(self._forum.lexicon, live_words(self._forum.lexicon))
         return Vocabulary([*(map(int, words) if self._words_are_ids else words), UNKNOWN])
-
-    def topics(self, words: int) -> list[Topic]:
-        return self.topics_by(self._forum.banquet.topic_tokens, words)
-
-    def section_counts(self, section: tuple[str, ...]) -> Array:
-        node, missing = self._forum.branches.find(Place(section))
-        counts = np.zeros(self._forum.status.width)
-        if not missing:
-            count_topics_below(self._forum.banquet, node, counts)
-        return counts
-
-    def author_topics(self, name: str | None, words: int) -> list[Topic]:
-        if name not in self._forum.authors.numbers:
-            return []
-        return self.topics_by(self._author_counts([name])[0], words)
-
-    def similar_authors(self, name: str | None) -> list[Similarity]:
-        """By the Bhattacharyya coefficient, sum_k sqrt(p(k | a) p(k | b))."""
-        names = self._forum.authors.named()
-        if name not in names:
-            return []
-        counts = self._author_counts(names)
-        roots = np.sqrt(counts / np.maximum(counts.sum(1, keepdims=True), 1))
-        overlaps = np.minimum((roots * roots[names.index(name)]).sum(1), 1)
-        ranked = np.argsort(-overlaps, kind="stable")
-        return [Similarity(names[row], float(overlaps[row])) for row in ranked if names[row] != name]
-
-    def _author_counts(self, names: Sequence[str | None]) -> Array:
-        banquet, numbers = self._forum.banquet, self._forum.authors.numbers
-        counts = np.zeros((len(names), self._forum.status.width), np.float32)
-        add_rows(
-            banquet.dishes, banquet.authors, np.array([numbers[name] for name in names], np.int32), counts
-        )
-        return counts.astype(np.float64)
 
     def topics_by(self, counts: Array, words: int) -> list[Topic]:
         if self._words_shown[0] != words:
@@ -88,3 +57,23 @@ class Summary:
         owners = np.repeat(np.arange(len(rows)), rows["length"])[order]
         firsts = np.searchsorted(dishes["topic"][order], np.arange(1, self._forum.status.width))
         return [tuple(names[row] for row in ranked[:most].tolist()) for ranked in np.split(owners, firsts)]
+
+
+def author_counts(forum: Forum, names: Sequence[str | None]) -> Array:
+    """n_ka, with a row for each of these known authors and a column for each slot."""
+    numbers = np.array([forum.authors.numbers[name] for name in names], np.int32)
+    counts = np.zeros((len(names), forum.status.width), np.float32)
+    add_rows(forum.banquet.dishes, forum.banquet.authors, numbers, counts)
+    return counts.astype(np.float64)
+
+
+def similar_authors(forum: Forum, name: str | None) -> list[Similarity]:
+    """All the other authors, ranked by the Bhattacharyya coefficient, sum_k sqrt(p(k | a) p(k | b))."""
+    names = forum.authors.named()
+    if name not in names:
+        return []
+    counts = author_counts(forum, names)
+    roots = np.sqrt(counts / np.maximum(counts.sum(1, keepdims=True), 1))
+    overlaps = np.minimum((roots * roots[names.index(name)]).sum(1), 1)
+    ranked = np.argsort(-overlaps, kind="stable")
+    return [Similarity(names[row], float(overlaps[row])) for row in ranked if names[row] != name]

@@ -45,7 +45,10 @@ def numbered(values: Iterable[Any], names: list[Any]) -> Array:
 
 
 class Counts:
-    """Posts, words and topics are numbered by their places in `posts`, `words` and `topics`."""
+    """Owns a snapshot of a model, taken under its lock, from which all of a report is worked out.
+
+    Posts, words and topics are numbered by their positions in `posts`, `words` and `topics`.
+    """
 
     def __init__(self, model: ATHDP, originals: Iterable[Post | str]) -> None:
         with model.reading():

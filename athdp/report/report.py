@@ -11,10 +11,9 @@ import numpy as np
 
 from athdp.model import ATHDP
 from athdp.report.counts import Counts
-from athdp.report.ldavis import ldavis_arguments
+from athdp.report.exports import csv_file, ldavis_arguments
 from athdp.report.page import page
 from athdp.report.periods import cut_into_periods
-from athdp.report.spreadsheet import csv_file
 from athdp.report.tables import make_tables
 from athdp.report.trends import first_recent_period
 from streams import Post, checks
@@ -26,6 +25,17 @@ TITLE = "Forum topics"
 
 class Report:
     """A model's topics, sections, authors and trends, as they are now. The model may go on learning.
+
+    It owns a copy of all that it shows, and keeps no hold on the model.
+
+    >>> from athdp import Simulation
+    >>> model, posts = ATHDP(), list(Simulation().posts(20))
+    >>> model.learn_many(posts)
+    >>> report = Report(model, posts)
+    >>> report.summary["posts"], len(report.tables()["topics"]) == len(model.topics())
+    (20, True)
+    >>> report.html().lower().startswith("<!doctype html>")
+    True
 
     Args:
         originals: the posts as they were written, to quote. The model itself keeps only their tokens.

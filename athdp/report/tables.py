@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from athdp.queries.posts import LearnedPost
 from athdp.report.counts import Counts, numbered, ranked
 from athdp.report.examples import examples_of_topics, posts_of_names
 from athdp.report.periods import Periods
 from athdp.report.trends import Trend, find_trends
+from athdp.results import LearnedPost
 from streams.kernels.arrays import Array
 
 _WORDS_A_TOPIC, _WORDS_A_LABEL = 50, 4

@@ -4,18 +4,20 @@ Counts and links are not saved. Loading checks the seating and works them out ag
 kernels a wrong one. Nodes and tables keep their numbers, so that learning goes on as it would have.
 """
 
+from dataclasses import asdict
+
 import numpy as np
 
-from athdp.forum import memory
+from athdp.forum import allocation
+from athdp.forum.checked_post import EARLIEST, LATEST
 from athdp.forum.forum import Forum
-from athdp.forum.names import Branch
-from athdp.forum.times import EARLIEST, LATEST
+from athdp.forum.names import NodeName
 from athdp.kernels.banquet.state import (
     DEEPEST_SECTION,
     LEVELS,
     NODE,
     POST,
-    ROOT,
+    ROOT_KIND,
     ROOT_NODE,
     SECTION,
     TABLE,
@@ -24,15 +26,14 @@ from athdp.kernels.banquet.state import (
 )
 from athdp.kernels.queries import list_free, list_nodes
 from athdp.settings import Settings
-from athdp.storage.blocks import lay_out
-from athdp.storage.recount import recount
-from athdp.style.storage import export_style, restore_style
+from athdp.storage.recount import lay_out, recount
+from athdp.storage.style import export_style, restore_style
 from streams.base.ledger import Ledger
 from streams.kernels.arrays import Array
 from streams.kernels.pool import Pool, new_pool, pool_top
 from streams.runtime.spans import ranges
 from streams.storage.modelfile import Contents, require
-from streams.text.vocabulary import export_lexicon, restore_lexicon
+from streams.text.vocabulary import export_lexicon, live_words, restore_lexicon, spellings
 
 _NODE_FIELDS, _TABLE_FIELDS = ("parent", "kind", "length"), ("parent", "restaurant", "topic")
 
@@ -44,11 +45,12 @@ def export_forum(forum: Forum) -> Contents:
     nodes = banquet.nodes.cells[order]
     tables = np.flatnonzero(banquet.tables.cells["customers"]).astype(np.int32)
     tokens = banquet.tokens.cells[ranges(nodes["start"], nodes["length"])]
-    branches = order[np.isin(nodes["kind"], (SECTION, THREAD))].tolist()
+    named = order[np.isin(nodes["kind"], (SECTION, THREAD))].tolist()
     facts = {
-        "names": [forum.branches.of_node[node].name for node in branches],
+        "names": [forum.branches.names[node].name for node in named],
         "topics_made": int(forum.status.topics_made),
         "cursor": banquet.cursor[0].tolist(),
+        "settings": asdict(forum.settings),
     }
     arrays = {
         **export_lexicon(forum.lexicon, "words"),
@@ -63,9 +65,9 @@ def export_forum(forum: Forum) -> Contents:
     return Contents(facts, arrays | (export_style(forum.style) if forum.style else {}))
 
 
-def restore_forum(contents: Contents, settings: Settings, ledger: Ledger, is_whole: bool = True) -> Forum:
+def restore_forum(contents: Contents, ledger: Ledger, is_whole: bool = True) -> Forum:
     """A forum that is not whole has words, sections and topics that only other shards' posts use."""
-    forum = Forum(settings)
+    forum = Forum(Settings.restore(contents))
     forum.lexicon = restore_lexicon(contents, "words")
     nodes, order = _restore_pool(contents, "nodes", NODE, _NODE_FIELDS)
     tables, live_tables = _restore_pool(contents, "tables", TABLE, _TABLE_FIELDS)
@@ -74,13 +76,13 @@ def restore_forum(contents: Contents, settings: Settings, ledger: Ledger, is_who
     _restore_names(forum, contents, nodes.cells, order)
     _restore_authors(forum, ledger, nodes.cells, posts)
     _restore_times(forum, contents, nodes.cells, posts)
-    require(ledger.tokens <= (settings.window or ledger.tokens), "the window")
+    require(ledger.tokens <= (forum.settings.window or ledger.tokens), "the window")
 
-    ids, made = contents.array("topic_ids", np.int64), contents.facts["topics_made"]
+    ids, made = contents.array("topic_ids", np.int64), contents.fact("topics_made", int)
     topics = np.flatnonzero(ids)
     unique = len(np.unique(ids[topics])) == len(topics) < len(ids)
-    require(type(made) is int and unique and 0 <= ids.min() <= ids.max() <= made < 2**62, "the topics' ids")
-    banquet = memory.with_topics(forum.banquet._replace(nodes=nodes, tables=tables), len(ids))
+    require(unique and 0 <= ids.min() <= ids.max() <= made < 2**62, "the topics' ids")
+    banquet = allocation.with_topics(forum.banquet._replace(nodes=nodes, tables=tables), len(ids))
     banquet.topic_ids[: len(ids)], banquet.random[:] = ids, contents.array("random", np.uint64, 1)
     status = banquet.status[0]
     status.topics_made, status.width, status.spare = made, len(ids), np.argmin(ids)
@@ -101,19 +103,27 @@ def restore_forum(contents: Contents, settings: Settings, ledger: Ledger, is_who
     cells = ranges(nodes.cells["start"][posts], lengths)
     tokens.cells["word"][cells], tokens.cells["table"][cells] = word, table
 
-    post, offset = contents.facts["cursor"]
+    post, offset = contents.fact("cursor", (int, int))
     at_a_post = post in posts and 0 <= offset <= nodes.cells["length"][post]
     require(at_a_post if len(posts) else post == offset == 0, "the sweep's position")
     banquet.cursor[0] = post, offset
 
     depth, authors = int(nodes.cells["depth"].max()), len(forum.authors.numbers)
-    banquet = memory.with_room_for_posts(banquet._replace(tokens=tokens), depth, 0, 0, len(uses), authors)
-    forum.banquet = recount(banquet, order, live_tables, np.repeat(posts, lengths), word, table)
+    banquet = allocation.with_room_for_posts(banquet._replace(tokens=tokens), depth, 0, 0, len(uses), authors)
+    forum.adopt(recount(banquet, order, live_tables, np.repeat(posts, lengths), word, table))
     require(not is_whole or forum.banquet.topic_tokens[topics].all(), "the list of topics")
     forum.set_priors()
     if forum.style:
         restore_style(forum.style, contents, ledger)
     return forum
+
+
+def check_ids(forum: Forum, size: int | None) -> None:
+    """If the vocabulary is of `size` integer ids, check that each word spells one, in the usual decimal."""
+    if size:
+        for word in spellings(forum.lexicon, live_words(forum.lexicon)):
+            is_number = word.isdecimal() and len(word) <= len(str(size))
+            require(is_number and word == str(int(word) % size), "an id in the vocabulary")
 
 
 def _export_pool(name: str, pool: Pool, live: Array, fields: tuple[str, ...]) -> dict[str, Array]:
@@ -140,9 +150,12 @@ def _restore_pool(
 
 def _check_tree(nodes: Array, order: Array, is_whole: bool) -> None:
     """Check that the nodes form a tree with posts for leaves, and give them their depths."""
+    require(len(order), "the root")
     below, kind = order[1:], nodes["kind"]
     parents = nodes["parent"][below]
-    require(order[0] == ROOT_NODE and kind[ROOT_NODE] == ROOT and not nodes["parent"][ROOT_NODE], "the root")
+    require(
+        order[0] == ROOT_NODE and kind[ROOT_NODE] == ROOT_KIND and not nodes["parent"][ROOT_NODE], "the root"
+    )
     fits = np.isin(kind[below], (SECTION, THREAD, POST)) & (kind[parents] < np.maximum(kind[below], THREAD))
     require(fits.all() and parents.all(), "the kind of a node")
     in_use = np.isin(kind[below], (SECTION, THREAD) if is_whole else THREAD)
@@ -157,15 +170,13 @@ def _check_tree(nodes: Array, order: Array, is_whole: bool) -> None:
 
 def _restore_names(forum: Forum, contents: Contents, nodes: Array, order: Array) -> None:
     named = order[np.isin(nodes["kind"][order], (SECTION, THREAD))]
-    columns = nodes["parent"][named].tolist(), nodes["kind"][named].tolist(), contents.facts["names"]
-    branches = [Branch(*branch) for branch in zip(*columns, strict=True)]
-    require(all(type(name) is str for _, _, name in branches), "the name of a thread or a section")
-    require(
-        all(name and "/" not in name for _, kind, name in branches if kind == SECTION), "a section's name"
-    )
-    require(len(set(branches)) == len(branches), "a repeated section")
-    for node, branch in zip(named.tolist(), branches, strict=True):
-        forum.branches.add(node, branch)
+    saved = contents.fact("names", [str])
+    require(len(saved) == len(named), "the number of threads and sections")
+    names = list(map(NodeName, nodes["parent"][named].tolist(), nodes["kind"][named].tolist(), saved))
+    require(all(name and "/" not in name for _, kind, name in names if kind == SECTION), "a section's name")
+    require(len(set(names)) == len(names), "a repeated section")
+    for node, name in zip(named.tolist(), names, strict=True):
+        forum.branches.add(node, name)
 
 
 def _restore_times(forum: Forum, contents: Contents, nodes: Array, posts: Array) -> None:

@@ -4,7 +4,6 @@ import numpy as np
 
 from athdp.kernels.banquet.state import ROOT_NODE, THREAD, Banquet
 from athdp.kernels.banquet.topic_counts import DISH
-from athdp.storage.blocks import lay_out
 from streams.kernels.arrays import Array
 from streams.kernels.pool import new_pool
 from streams.runtime.spans import ranges
@@ -31,10 +30,8 @@ def recount(banquet: Banquet, order: Array, live: Array, posts: Array, words: Ar
     dish_of = restaurants.astype(np.int64) * width + tables["topic"][live]
     by_dish = np.lexsort((live, dish_of))
     menu_keys, firsts = np.unique(dish_of[by_dish], return_index=True)
-    keys, counts = (
-        [menu_keys],
-        [np.diff(np.append(0, np.cumsum(customers[by_dish]))[np.append(firsts, len(live))])],
-    )
+    seated_before = np.append(0, np.cumsum(customers[by_dish]))
+    keys, counts = [menu_keys], [np.diff(seated_before[np.append(firsts, len(live))])]
     for owners in first_word + words.astype(np.int64), first_author + nodes["author"][posts].astype(np.int64):
         row_keys, row_counts = np.unique(owners * width + topics, return_counts=True)
         keys.append(row_keys)
@@ -44,11 +41,8 @@ def recount(banquet: Banquet, order: Array, live: Array, posts: Array, words: Ar
     used, lengths = np.unique(owners, return_counts=True)
     starts, size_classes, top = lay_out(lengths)
     headers = np.concatenate(rows)
-    headers["start"][used], headers["length"][used], headers["size_class"][used] = (
-        starts,
-        lengths,
-        size_classes,
-    )
+    headers["start"][used], headers["length"][used] = starts, lengths
+    headers["size_class"][used] = size_classes
     for target, source in zip(rows, np.split(headers, [first_word, first_author]), strict=True):
         target[:] = source
 
@@ -84,3 +78,10 @@ def _link(cells: Array, children: Array) -> None:
     cells["first_child"][parents[is_first]] = children[is_first]
     cells["next_sibling"][children[:-1]] = children[1:] * ~is_first[1:]
     cells["previous_sibling"][children[1:]] = children[:-1] * ~is_first[1:]
+
+
+def lay_out(lengths: Array) -> tuple[Array, Array, int]:
+    """The starts and size classes of blocks packed into a new pool, and the cells that the pool needs."""
+    size_classes = np.frexp(np.maximum(lengths, 1) - 1)[1].astype(np.int64)
+    ends = 1 + np.cumsum(1 << size_classes)
+    return ends - (1 << size_classes), size_classes, int(ends.max(initial=1))

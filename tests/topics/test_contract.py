@@ -2,7 +2,7 @@ from support.contracts import Contract, Lifecycle, Subject
 
 from athdp import ATHDP
 from streams import Post
-from topics.books import check_counts
+from topics.recount import check_counts
 
 
 class Topics(Subject):

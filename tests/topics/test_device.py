@@ -8,7 +8,7 @@ import torch
 from support.contracts import saved_bytes, some_posts
 
 from athdp import ATHDP, Simulation
-from athdp.dense.counts import HostRows, ResidentRows
+from athdp.dense.counts import DeviceCounts, HostCounts
 from athdp.dense.sample import topic_weights
 from athdp.kernels.banquet.path import enter, leave
 from athdp.kernels.banquet.seating import unseat
@@ -16,7 +16,7 @@ from athdp.kernels.banquet.state import AUTHORS, WORDS
 from athdp.kernels.banquet.tree import document_of
 from streams import Post
 from streams.kernels.jit.decorators import entry
-from topics.books import check_counts
+from topics.recount import check_counts
 
 POSTS = list(Simulation().posts(700))
 TRAIN, TEST = (
@@ -31,17 +31,17 @@ def device(request):
     return request.param
 
 
-def resident(model, device):
-    """A twin that keeps its rows on the device, even if that is the CPU."""
+def kept_on(model, device):
+    """A twin that keeps its counts on the device, even if that is the CPU."""
     twin, place = copy.deepcopy(model), torch.empty(0, device=device).device
-    twin._rows[place] = ResidentRows(twin._forum, place)
+    twin._answers._devices[place] = DeviceCounts(twin._forum, place)
     return twin
 
 
 @pytest.mark.parametrize("settings", [{}, {"author_weight": 0.5, "documents": "threads"}])
-def test_resident_rows_follow_learning_and_forgetting(settings, device):
+def test_counts_on_a_device_follow_learning_and_forgetting(settings, device):
     model = ATHDP(style=False, **settings)
-    twin = resident(model, device)
+    twin = kept_on(model, device)
     changes = [
         lambda model: None,
         lambda model: model.learn_many(TRAIN[:5]),
@@ -83,22 +83,22 @@ def test_no_tensor_is_left_on_the_host():
     assert model.infer(TEST, "meta").shape == (len(TEST), model.stats().topics)
     assert model.word_distribution(TEST, "meta").is_meta
     posts = np.array([held.place for held in model._ledger.entries.values()])
-    assert all(weights.is_meta for *_, weights in topic_weights(model._rows_on(torch.device("meta")), posts))
+    assert all(weights.is_meta for *_, weights in topic_weights(model._answers.counts_on("meta"), posts))
 
 
 def exact_weights(model, post, offset):
     """The token move's probabilities, from the counts that are left when the token is really unseated."""
     forum = copy.deepcopy(model)._forum
-    banquet, status, rows = forum.banquet, forum.status, HostRows(forum, CPU)
+    banquet, status, dense = forum.banquet, forum.status, HostCounts(forum, CPU)
     node, document = banquet.nodes.cells[post], document_of(banquet, post)
     token = banquet.tokens.cells[node.start + offset]
     own = np.arange(status.width) == banquet.tables.cells[token.table].topic
     totals, weights = banquet.topic_tokens[: status.width] - own, 1.0
     for kind, number, prior, power in ("words", token.word, WORDS, 1), ("authors", node.author, AUTHORS, 0.5):
-        smoothing, counts = banquet.priors[prior].value, rows.counts(kind, np.array([number]), 0)[0].numpy()
+        smoothing, counts = banquet.priors[prior].value, dense.rows(kind, np.array([number]), 0)[0].numpy()
         weights *= ((counts - own + smoothing) / (totals + status[kind] * smoothing)) ** power
     take_out(banquet, document, token.table)
-    weights *= rows.priors(np.array([document]))[0].numpy()
+    weights *= dense.priors(np.array([document]))[0].numpy()
     return weights / weights.sum()
 
 
@@ -110,11 +110,11 @@ def take_out(banquet, document, table):
     banquet.status[0].spare = spare
 
 
-def test_a_block_has_the_probabilities_of_the_token_move(device):
+def test_drawn_topics_have_the_probabilities_of_the_token_move(device):
     model = ATHDP(style=False, author_weight=0.5, concentration={"thread": 30, "section": 100})
     model.learn_many(TRAIN[:100])
-    post, rows = model._ledger.entries[TRAIN[50].id].place, resident(model, device)._rows.popitem()[1]
-    ((_, _, weights),) = topic_weights(rows, np.array([post]))
+    post, dense = model._ledger.entries[TRAIN[50].id].place, kept_on(model, device)._answers.counts_on(device)
+    ((_, _, weights),) = topic_weights(dense, np.array([post]))
     assert len(weights) > 5
     for offset, row in enumerate(weights.cpu().numpy()):
         assert row / row.sum() == pytest.approx(exact_weights(model, post, offset), abs=0.01)
@@ -122,10 +122,10 @@ def test_a_block_has_the_probabilities_of_the_token_move(device):
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_sweeps_on_a_device_are_as_good_and_repeat(workers, device, monkeypatch):
-    monkeypatch.setattr(ResidentRows, "chunk", 1 << 16)
+    monkeypatch.setattr(DeviceCounts, "most_numbers", 1 << 16)
     exact = ATHDP(style=False, revisits=0, workers=workers)
     exact.learn_many(TRAIN)
-    before, (first, second) = exact.perplexity(TEST[:100]), (resident(exact, device) for _ in range(2))
+    before, (first, second) = exact.perplexity(TEST[:100]), (kept_on(exact, device) for _ in range(2))
     exact.resample(30)
     first.resample(30, device), second.resample(30, device)
     check_counts(first)
@@ -142,7 +142,7 @@ def test_seating_drawn_topics_keeps_the_counts():
     model.resample(1, "cpu")
     model.learn_many([*some_posts(8), Post("")])
     before = model.posts()
-    resident(model, "cpu").infer(some_posts(1))
+    kept_on(model, "cpu").infer(some_posts(1))
     model.resample(2, "cpu")
     check_counts(model)
     assert model.posts() != before

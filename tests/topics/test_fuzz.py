@@ -1,5 +1,6 @@
 """No model file reaches a kernel unchecked. CI also runs this with bounds checks."""
 
+import json
 import math
 import pickle
 from random import Random
@@ -13,8 +14,9 @@ from support.fuzzing import ROUNDS, capped, mutants_that_load, mutate_json
 from athdp import ATHDP
 from athdp.forum.checked_post import checked
 from streams import ModelFileError, Post
-from streams.storage.modelfile import damage_reported
-from topics.books import check_counts
+from streams.errors import BadValue, InputError
+from streams.storage.modelfile import Contents, damage_reported
+from topics.recount import check_counts
 
 pytestmark = pytest.mark.kernels
 
@@ -109,7 +111,7 @@ def test_a_shard_that_is_wrong_is_refused_or_harmless():
     posts = [checked(plain.tokenizer, post) for post in POSTS]
     shard, other = (shard_class(number, 2, plain._settings, None) for number in range(2))
     shard.learn_round(posts[:3])
-    shard.hear([other.learn_round(posts[2:])[0]])
+    shard.apply([other.learn_round(posts[2:])[0]])
     good = pickle.dumps(shard.export())
     for _ in range(25 * ROUNDS):
         mutate(contents := pickle.loads(good), draw)
@@ -123,8 +125,29 @@ def test_a_shard_that_is_wrong_is_refused_or_harmless():
         shard.sweep(0, 1)
         assert -math.inf < shard.completion(posts)[0] < 0
         shard.forget_all(list(shard._ledger.entries))
-        assert shard.stats().tokens == 0
+        assert shard.answer("stats").tokens == 0
     assert 0 < refused < 25 * ROUNDS
+
+
+@pytest.mark.parametrize("is_shard", [False, True])
+def test_every_missing_or_odd_fact_of_a_forum_is_refused_by_a_check_or_accepted(is_shard):
+    """Any exception but an InputError would be taken for a fault of the program."""
+    model = ATHDP("whitespace", style=False, revisits=0)
+    model.learn_many(POSTS[:2])
+    good, restore = model._contents(), lambda contents: ATHDP._from_contents(contents, model.tokenizer)
+    if is_shard:
+        shard = pytest.importorskip("athdp.cluster.shard").TopicShard(0, 2, model._settings, None)
+        shard.learn_round([checked(model.tokenizer, post) for post in POSTS[:2]])
+        good, restore = shard.export(), shard.restore
+    shared = {name: good.facts.pop(name) for name in ("tokenizer", "ledger", "notes")}
+    facts, draw, refused = json.dumps(good.facts), Random(0), 0
+    for _ in range(tries := 100 * ROUNDS):
+        mutate_json(mutant := json.loads(facts), draw)
+        try:
+            restore(Contents(mutant | shared, good.arrays))
+        except InputError:
+            refused += 1
+    assert tries / 2 < refused < tries
 
 
 @pytest.mark.parametrize("name", ["", "a/b"])
@@ -137,11 +160,13 @@ def test_a_section_that_no_path_can_name_is_refused(name):
         ATHDP._from_contents(contents, model.tokenizer)
 
 
-@pytest.mark.parametrize("spelling", [b"x", b"9", b"07"])
+@pytest.mark.parametrize(
+    "spelling", [b"x", b"9", b"07", "²".encode(), "٧".encode(), pytest.param(b"7" * 5000, id="long")]
+)
 def test_a_word_that_is_no_id_of_the_vocabulary_is_refused(spelling):
     model = ATHDP(9, revisits=0, style=False)
     model.learn([7])
     contents = model._contents()
     contents.arrays["words.text"] = np.frombuffer(spelling, np.uint8)
-    with pytest.raises(ValueError, match=r"an id|invalid literal"):
+    with pytest.raises(BadValue, match="an id"):
         ATHDP._from_contents(contents, model.tokenizer)

@@ -8,10 +8,10 @@ import pytest
 from support.contracts import reloaded, saved_bytes, some_posts
 
 from athdp import ATHDP, UNKNOWN
-from athdp.forum import memory
+from athdp.forum import allocation
 from streams import Post
 from streams.text.content_words import content_words
-from topics.books import check_counts
+from topics.recount import check_counts
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_running_out_of_memory_keeps_the_post_that_was_to_be_replaced(monkeypatc
     model = ATHDP(concentration=100)
     model.learn_many(some_posts(5))
     before = model.stats().tokens, set(model.vocabulary), model.sections(), model.authors()
-    monkeypatch.setattr(memory, "with_room_to_move", no_memory)
+    monkeypatch.setattr(allocation, "with_room_to_move", no_memory)
     with pytest.raises(MemoryError):
         model.learn(Post(" ".join(f"word{number}" for number in range(3000)), "p1", "new", "else/where"))
     assert (model.stats().tokens, set(model.vocabulary), model.sections(), model.authors()) == before

@@ -6,7 +6,7 @@ import pytest
 from support.contracts import some_posts
 
 from athdp import ATHDP
-from topics.books import check_counts
+from topics.recount import check_counts
 
 pytestmark = pytest.mark.kernels
 

@@ -131,7 +131,7 @@ def distance(model, step, posterior):
 
 
 def sweeps(model):
-    return lambda _: model._forum.sweep(3 * model._forum.steps_a_sweep(), 100)
+    return lambda _: model._forum.sweep(3 * model._forum.steps_per_sweep(), 100)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from support.contracts import reloaded, saved_bytes, some_posts
 
 from athdp import ATHDP, Simulation
 from streams import Post
-from topics.books import check_counts
+from topics.recount import check_counts
 
 cluster = pytest.importorskip("athdp.cluster")
 
@@ -52,10 +52,10 @@ def sharded(monkeypatch, tmp_path):
     return lambda *arguments, **settings: cluster.ShardedATHDP(tmp_path, *arguments, **settings)
 
 
-def counts_by_name(model):
-    topics = model.topics(words=10_000)
-    authors = {name: [topic[:2] for topic in model.author_topics(name)] for name in model.authors()}
-    return [(topic.id, topic.weight, set(topic.words)) for topic in topics], authors, model.priors
+def counts_by_name(answers):
+    topics = [(topic.id, topic.weight, set(topic.words)) for topic in answers.topics(10_000)]
+    authors = {name: [topic[:2] for topic in answers.author_topics(name, 0)] for name in answers.authors()}
+    return topics, authors, answers.priors(), set(answers.vocabulary())
 
 
 def checked_whole(model):
@@ -63,9 +63,8 @@ def checked_whole(model):
     whole = model._merged()
     check_counts(whole)
     for shard in model.group.shards:
-        assert counts_by_name(shard) == counts_by_name(whole)
-        assert set(shard.vocabulary) == set(whole.vocabulary)
-        assert set(shard.sections()) <= set(whole.sections())
+        assert counts_by_name(shard._answers) == counts_by_name(whole._answers)
+        assert set(shard.answer("sections")) <= set(whole.sections())
     assert model.sections() == whole.sections()
     return reloaded(whole)
 
@@ -144,3 +143,8 @@ def test_a_total_below_the_shards_own_count_is_refused(sharded):
 def test_what_does_not_shard_is_refused(sharded, settings):
     with pytest.raises(ValueError, match="takes neither"):
         sharded(2, **settings)
+
+
+def test_a_mistyped_setting_is_named(sharded):
+    with pytest.raises(TypeError, match="no setting named 'revists'"):
+        sharded(2, revists=1)

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from support.contracts import WORDS, reloaded, saved_bytes
 
 from athdp import ATHDP, Simulation
-from athdp.forum.names import Place
-from athdp.kernels.style import marks as kinds
-from athdp.kernels.style.habits import BANDS, SHARE, USED
+from athdp.kernels.style.feature_counts import BANDS, SHARE, USED
+from athdp.kernels.style.features import KIND_BITS, KINDS
 from athdp.kernels.style.newton import add_outer_products, solve
-from athdp.style import habits
-from athdp.style.marks import marks_of
+from athdp.style import feature_counts
+from athdp.style.evidence import Candidates
+from athdp.style.features import features_of
 from streams import Post
 
 MANNERS = {
@@ -102,23 +102,23 @@ def test_the_evidence_after_forgetting_equals_a_recount_of_what_is_left():
     model = learned(posts)
     model.forget(author="lister")
     model.forget(id=posts[0].id)
-    style, query = model._forum.style, marks_of(posts[0].text.encode(), Place(()))
+    style, query = model._forum.style, features_of(posts[0].text.encode(), (), None)
     uses = Counter(
-        (mark, post.author)
+        (feature, post.author)
         for post in posts
         if post.id in model
-        for mark in marks_of(post.text.encode(), Place(())).tolist()
+        for feature in features_of(post.text.encode(), (), None).tolist()
     )
-    sums = style.verdicts([query]).cases.sums.reshape(-1, 3, kinds.KINDS * BANDS).sum(2)
+    sums = Candidates(style.counts).evidence_on_new([query]).sums.reshape(-1, 3, KINDS * BANDS).sum(2)
     for row, name in enumerate(model.authors()):
-        own = np.array([uses[mark, name] for mark in query.tolist()])
-        total = np.array([sum(uses[mark, other] for other in MANNERS) for mark in query.tolist()])
+        own = np.array([uses[feature, name] for feature in query.tolist()])
+        total = np.array([sum(uses[feature, other] for other in MANNERS) for feature in query.tolist()])
         assert sums[row, USED] == np.count_nonzero(own)
         assert sums[row, SHARE] == pytest.approx((own / np.maximum(total, 1)).sum(), rel=1e-5)
     assert reloaded(model).attribute(posts) == model.attribute(posts)
     for post in posts:
         model.forget(id=post.id)
-    assert style.habits.tree.census[0].nodes == 1
+    assert style.counts.tree.census[0].nodes == 1
 
 
 def test_an_edit_of_manner_alone_replaces_the_post():
@@ -141,14 +141,14 @@ def test_without_style_nothing_but_tokens_is_kept():
             call()
 
 
-def test_a_lack_of_memory_leaves_no_mark(monkeypatch):
+def test_a_lack_of_memory_leaves_no_trace(monkeypatch):
     def full(*arguments):
         raise MemoryError
 
     posts = posts_in(MANNERS, 20, 0)
     model = learned(posts)
     before = model.attribute(posts)
-    monkeypatch.setattr(habits, "tree_with_room", full)
+    monkeypatch.setattr(feature_counts, "tree_with_room", full)
     with pytest.raises(MemoryError):
         model.learn(Post(" ".join(map(str, range(2000))), "long", "newcomer"))
     assert "long" not in model
@@ -171,10 +171,10 @@ def test_a_bad_argument_is_named(model, call, named):
 
 @pytest.mark.kernels
 @given(st.binary(max_size=40) | st.text(" \n.aB", max_size=40).map(str.encode))
-def test_marks_are_distinct_and_of_known_kinds(text):
-    marks = marks_of(text, Place(("a", "b"), "t"))
-    assert len(set(marks.tolist())) == len(marks)
-    assert (marks & kinds.KIND_BITS < kinds.KINDS).all()
+def test_features_are_distinct_and_of_known_kinds(text):
+    features = features_of(text, ("a", "b"), "t")
+    assert len(set(features.tolist())) == len(features)
+    assert (features & KIND_BITS < KINDS).all()
 
 
 @pytest.mark.kernels

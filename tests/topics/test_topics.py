@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from athdp import ATHDP, UNKNOWN, Simulation
-from athdp.dense.counts import HostRows
+from athdp.dense.counts import HostCounts
 from streams import Post
 
 FORUM = Simulation(seed=1)
@@ -133,7 +133,7 @@ def test_attribution_beats_chance_and_ignores_the_named_author(model, rule):
 
 def test_chunks_do_not_change_the_answers(model, monkeypatch):
     whole = model.infer(TEST), model.word_distribution(TEST), model.perplexity(TEST)
-    monkeypatch.setattr(HostRows, "chunk", 50)
+    monkeypatch.setattr(HostCounts, "most_numbers", 50)
     assert torch.allclose(model.infer(TEST), whole[0], atol=1e-5)
     assert torch.allclose(model.word_distribution(TEST), whole[1], atol=1e-5)
     assert model.perplexity(TEST) == pytest.approx(whole[2], rel=1e-4)

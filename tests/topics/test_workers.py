@@ -6,12 +6,12 @@ import pytest
 from support.contracts import reloaded, saved_bytes, some_posts
 
 from athdp import ATHDP, Simulation
-from athdp.dense.counts import HostRows
-from athdp.forum import memory
-from athdp.parallel import threads
-from athdp.style.evidence import Style
+from athdp.dense.counts import HostCounts
+from athdp.forum import allocation
+from athdp.parallel.workers import Round
+from athdp.style.feature_counts import FeatureCounts
 from streams import Post
-from topics.books import check_counts
+from topics.recount import check_counts
 
 POSTS = list(Simulation().posts(700))
 TRAIN, TEST = POSTS[:600], POSTS[600:]
@@ -20,9 +20,9 @@ TRAIN, TEST = POSTS[:600], POSTS[600:]
 @pytest.fixture
 def rounds(monkeypatch):
     """Make any amount of work worth a thread. The list gets the number of shards of each round."""
-    counts, run = [], threads.Round.run
-    monkeypatch.setattr(threads, "_FEWEST_STEPS", 8)
-    monkeypatch.setattr(threads.Round, "run", lambda self: counts.append(len(self.shards)) or run(self))
+    counts, run = [], Round.run
+    monkeypatch.setattr("athdp.parallel.workers._FEWEST_STEPS", 8)
+    monkeypatch.setattr(Round, "run", lambda self: counts.append(len(self.shards)) or run(self))
     return counts
 
 
@@ -81,7 +81,7 @@ def test_queries_do_not_depend_on_the_workers(monkeypatch):
             guesses,
         )
 
-    monkeypatch.setattr(HostRows, "chunk", 4000)
+    monkeypatch.setattr(HostCounts, "most_numbers", 4000)
     model = ATHDP()
     model.learn_many(TRAIN[:200])
     alone, model.workers = answers(), 3
@@ -93,8 +93,8 @@ def test_work_is_finished_when_a_thread_runs_out_of_tables(rounds, monkeypatch):
         self.loan = len(self.shared_tables) + 200
         lend(self)
 
-    lend = threads.Round._lend
-    monkeypatch.setattr(threads.Round, "_lend", lend_little)
+    lend = Round._lend
+    monkeypatch.setattr(Round, "_lend", lend_little)
     model = ATHDP(workers=2, style=False, concentration=100)
     model.learn_many(TRAIN[:100])
     check_counts(model)  # which an unseated token would fail
@@ -102,7 +102,7 @@ def test_work_is_finished_when_a_thread_runs_out_of_tables(rounds, monkeypatch):
 
 @pytest.mark.parametrize(
     ("workers", "owner", "name", "calls"),
-    [(1, Style, "add", 30), (2, Style, "add", 90), (3, memory, "private_copy", 3)],
+    [(1, FeatureCounts, "add", 30), (2, FeatureCounts, "add", 90), (3, allocation, "private_copy", 3)],
 )
 def test_a_failed_list_is_taken_back(workers, owner, name, calls, monkeypatch):
     def fail_late(*arguments):
@@ -120,7 +120,7 @@ def test_a_failed_list_is_taken_back(workers, owner, name, calls, monkeypatch):
     with pytest.raises(MemoryError):
         model.learn_many(TRAIN[10:])
     assert held(model) == held(before)
-    assert model._forum.style.habits.spans.keys() == before._forum.style.habits.spans.keys()
+    assert model._forum.style.counts.posts() == before._forum.style.counts.posts()
     check_counts(model)
 
 

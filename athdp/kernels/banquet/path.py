@@ -25,11 +25,8 @@ def enter(banquet: Banquet, document: int) -> int:
     node = document
     for depth in range(bottom, kept, -1):
         level, menu = path.levels[depth], banquet.menus[node]
-        level.node, level.alpha, level.customers = (
-            node,
-            banquet.priors[nodes[node].kind].value,
-            nodes[node].customers,
-        )
+        level.node, level.customers = node, nodes[node].customers
+        level.alpha = banquet.priors[nodes[node].kind].value
         for dish in banquet.dishes.cells[menu.start : menu.start + menu.length]:
             path.customers[depth, dish.topic], path.first_table[depth, dish.topic] = dish.count, dish.table
         node = nodes[node].parent
@@ -44,19 +41,14 @@ def leave(banquet: Banquet, top: int) -> None:
     for depth in range(top, status.levels_held):
         level = path.levels[depth]
         banquet.nodes.cells[level.node].customers = level.customers
-        store_row(
-            banquet.dishes,
-            banquet.menus[level.node],
-            path.customers[depth],
-            path.first_table[depth],
-            status.width,
-        )
+        menu = banquet.menus[level.node]
+        store_row(banquet.dishes, menu, path.customers[depth], path.first_table[depth], status.width)
         path.first_table[depth, : status.width] = 0
     status.levels_held = min(status.levels_held, top)
 
 
 @kernel
-def weigh(banquet: Banquet, bottom: int) -> float:
+def weigh_levels(banquet: Banquet, bottom: int) -> float:
     """Set each level's weight in m_vk + alpha_v Q_k(parent(v)) for v at this depth. Return a new topic's."""
     levels, weight = banquet.path.levels, 1.0
     for depth in range(bottom, 0, -1):
@@ -68,7 +60,7 @@ def weigh(banquet: Banquet, bottom: int) -> float:
 
 @kernel
 def prior_mass(banquet: Banquet, bottom: int, topic: int) -> float:
-    """m_vk + alpha_v Q_k(parent(v)) for a live topic, by the weights that `weigh` set."""
+    """m_vk + alpha_v Q_k(parent(v)) for a live topic, once `weigh_levels` has run."""
     path, mass = banquet.path, 0.0
     for depth in range(bottom + 1):
         mass += path.levels[depth].weight * path.customers[depth, topic]

@@ -1,4 +1,4 @@
-"""Putting a post's tokens in the banquet, and taking them out."""
+"""Putting a post's tokens in the banquet, taking them out, and the priors that depend on what it holds."""
 
 from athdp.kernels.banquet.path import enter, leave
 from athdp.kernels.banquet.seating import unseat
@@ -17,17 +17,15 @@ from streams.kernels.pool import allocate, release, size_class_for
 def fill_posts(
     banquet: Banquet, lexicon: Lexicon, posts: Array, authors: Array, batch: Batch, longest: int
 ) -> None:
-    """Give new nodes the latest tokens of the batch's messages. They have no tables until they are moved."""
+    """Give each new node the last `longest` tokens of its message. A token has no table until it is moved."""
     status = banquet.status[0]
     for i in range(len(posts)):
         node, stop = banquet.nodes.cells[posts[i]], batch.bounds[i + 1]
         node.author, node.length = authors[i], min(stop - batch.bounds[i], longest)
         node.start = allocate(banquet.tokens, size_class_for(node.length))
         for offset in range(node.length):
-            token, spelling = (
-                banquet.tokens.cells[node.start + offset],
-                batch.tokens[stop - node.length + offset],
-            )
+            token = banquet.tokens.cells[node.start + offset]
+            spelling = batch.tokens[stop - node.length + offset]
             token.word, token.table = use_word(lexicon, batch.text, spelling), 0
         if not status.posts:
             banquet.cursor[0].post, banquet.cursor[0].offset = posts[i], 0
@@ -44,8 +42,20 @@ def remove_node(banquet: Banquet, lexicon: Lexicon, node: int) -> int:
     parent = int(nodes[node].parent)
     unlink(nodes, node)
     release(banquet.nodes, node, 0)
-    in_use = nodes[parent].first_child or nodes[parent].customers  # who may be other shards'
+    in_use = nodes[parent].first_child or nodes[parent].customers  # the customers may be other shards'
     return 0 if in_use or parent == ROOT_NODE else parent
+
+
+@entry
+def set_priors(banquet: Banquet, words: int, authors: int) -> None:
+    """Set V and A, and the concentrations, smoothing and rate of table moves that follow V.
+
+    A small vocabulary holds few themes. Priors that suit a large one would split each of them many ways, and
+    table moves, whose cost grows with the number of topics, are cheap.
+    """
+    banquet.status[0].words, banquet.status[0].authors = words, authors
+    for prior in banquet.priors:
+        prior.value = min(max(prior.factor * max(1.0, words) ** prior.power, prior.least), prior.most)
 
 
 @kernel

@@ -1,12 +1,17 @@
 """The order of moves. A cursor goes from token to token, and now and then moves a table above its token.
 
-Work is counted in steps, one a token and one a post. A kernel cannot allocate, so it stops when room is
-short, and the next call goes on as if it had not.
+Work is counted in Gibbs steps: one for each token, and one for the end of each post, so that empty posts
+count too. When room is short `advance` stops, and once the arrays have grown it goes on as if it had not.
 """
 
+from typing import NamedTuple
+
+import numpy as np
+
+from athdp.kernels.banquet.capacity import cells_for_subtree, cells_per_step, has_room_for_step
 from athdp.kernels.banquet.path import enter, leave
-from athdp.kernels.banquet.state import KEPT, LEVELS, TABLE_MOVES, UNDRAWN, Banquet
-from athdp.kernels.banquet.table_move import cells_needed, gather, move_table
+from athdp.kernels.banquet.state import KEPT, TABLE_MOVES, UNDRAWN, Banquet
+from athdp.kernels.banquet.table_move import gather, move_table
 from athdp.kernels.banquet.token_move import begin_moves, end_moves, move_token
 from athdp.kernels.banquet.tree import document_of, next_post
 from streams.kernels.arrays import Array, Record
@@ -15,43 +20,49 @@ from streams.kernels.jit.intrinsics import prefetch
 from streams.kernels.pool import pool_room
 from streams.kernels.random import below, uniform
 
-TABLES_A_STEP = 2 * LEVELS
-_TOPICS_A_STEP = 2
-_ALWAYS_GATHERED = 128  # steps; a larger table is moved with a chance in inverse proportion to its cost
+_ALWAYS_GATHERED = 128  # a subtree that costs more to gather is moved with a chance in inverse proportion
+
+
+class Visits(NamedTuple):
+    """Work for the sampler. `advance` moves the cursors on, and takes the steps that it has done off."""
+
+    cursors: Array  # a CURSOR for each visit
+    steps: Array  # the steps that each visit has left
+    largest_table: int  # a table whose subtree costs more than this to gather is never moved
+    moves_on: bool = False  # at the end of a post, go to the next; otherwise start the same one again
+    draws: Array = np.empty(0, np.int32)  # if not empty, a topic drawn beforehand for each cell of `tokens`
+
+    def subset(self, chosen: Array) -> "Visits":
+        return self._replace(cursors=self.cursors.take(chosen), steps=self.steps[chosen])
 
 
 @entry
-def advance(
-    banquet: Banquet, cursors: Array, steps: Array, travel: bool, largest_table: int, draws: Array
-) -> bool:
-    """Take each cursor so many steps through all the posts, or round and round its own.
-
-    `draws` is empty, or has a topic for each cell of `banquet.tokens`. False if room ran out.
-    """
-    nodes, job = banquet.nodes.cells, 0
-    while job < len(steps):
-        at = cursors[job]
-        if not steps[job]:
-            job += 1
+def advance(banquet: Banquet, visits: Visits) -> bool:
+    """Do the visits in order. Return False if room ran out first."""
+    nodes, steps, visit = banquet.nodes.cells, visits.steps, 0
+    while visit < len(steps):
+        at = visits.cursors[visit]
+        if not steps[visit]:
+            visit += 1
         elif at.offset == nodes[at.post].length:
-            at.post, at.offset = next_post(nodes, at.post) if travel else at.post, 0
-            steps[job] -= 1
+            at.post, at.offset = next_post(nodes, at.post) if visits.moves_on else at.post, 0
+            steps[visit] -= 1
         else:
-            stop = min(nodes[at.post].length, at.offset + steps[job])
-            if not _has_room(banquet):
+            stop = min(nodes[at.post].length, at.offset + steps[visit])
+            if not has_room_for_step(banquet):
                 break
-            reached = _visit(banquet, at.post, at.offset, stop, largest_table, draws)
-            steps[job] -= reached - at.offset
+            reached = _visit(banquet, at.post, at.offset, stop, visits.largest_table, visits.draws)
+            steps[visit] -= reached - at.offset
             at.offset = reached
             if reached < stop:
                 break
     leave(banquet, 0)
-    return job == len(steps)
+    return visit == len(steps)
 
 
 @entry
 def plan_sweep(nodes: Array, cursor: Array, wanted: int, cursors: Array, steps: Array) -> int:
-    """Move the cursor on, and list the stretches of posts that it passes. Return their number."""
+    """Move the sweep's cursor `wanted` steps on, and write a visit for each post. Return their number."""
     at, count = cursor[0], 0
     while wanted:
         cursors[count].post, cursors[count].offset = at.post, at.offset
@@ -65,27 +76,6 @@ def plan_sweep(nodes: Array, cursor: Array, wanted: int, cursors: Array, steps: 
 
 
 @kernel
-def cells_a_step(banquet: Banquet) -> int:
-    """The most that rows grow in a step, if the path is left before, in and after it, and a table stays."""
-    return int(8 * (len(banquet.path.levels) + 2) * slots_wanted(banquet))
-
-
-@kernel
-def slots_wanted(banquet: Banquet) -> int:
-    """The most that the width can be after a step."""
-    return int(banquet.status[0].width + _TOPICS_A_STEP * banquet.status[0].shards)
-
-
-@kernel
-def _has_room(banquet: Banquet) -> bool:
-    return bool(
-        (banquet.status[0].free_tables >= TABLES_A_STEP)
-        & (pool_room(banquet.dishes) >= cells_a_step(banquet))
-        & (len(banquet.topic_ids) >= slots_wanted(banquet))
-    )
-
-
-@kernel
 def _visit(banquet: Banquet, post: int, offset: int, stop: int, largest_table: int, draws: Array) -> int:
     """Move a post's tokens from `offset` to `stop`, and return the offset reached."""
     node, document = banquet.nodes.cells[post], document_of(banquet, post)
@@ -95,11 +85,11 @@ def _visit(banquet: Banquet, post: int, offset: int, stop: int, largest_table: i
         prefetch(banquet.words, token.word)
     bottom = enter(banquet, document)
     begin_moves(banquet, bottom, node.author)
-    while offset < stop and _has_room(banquet):
+    while offset < stop and has_room_for_step(banquet):
         random_before, token = banquet.random[0], tokens[offset]
         is_due = uniform(banquet.random) < banquet.priors[TABLE_MOVES].value and token.table != 0
         if is_due and not _try_table_above(banquet, bottom, node.author, token.table, largest_table):
-            banquet.random[0] = random_before
+            banquet.random[0] = random_before  # so that the next call makes the same draws
             break
         _prefetch_move(banquet, tokens[min(offset + 2, stop - 1)])
         drawn = int(draws[node.start + offset]) if len(draws) else UNDRAWN
@@ -119,7 +109,7 @@ def _prefetch_move(banquet: Banquet, token: Record) -> None:
 
 @subroutine
 def _try_table_above(banquet: Banquet, bottom: int, author: int, table: int, largest_table: int) -> bool:
-    """Choose a level, and move the table there that the given one leads to. False if room is short."""
+    """Move the given table or one of its ancestors, at a random level. Return False if room is short."""
     document, depth = banquet.path.levels[bottom].node, 1 + below(banquet.random, bottom)
     for _ in range(bottom - depth):
         table = banquet.tables.cells[table].parent
@@ -131,8 +121,8 @@ def _try_table_above(banquet: Banquet, bottom: int, author: int, table: int, lar
         return True
     end_moves(banquet, author)
     leave(banquet, depth)
-    wanted = cells_needed(banquet, tables, tokens)
-    fits = pool_room(banquet.dishes) >= wanted + cells_a_step(banquet)
+    wanted = cells_for_subtree(banquet, tables, tokens)
+    fits = pool_room(banquet.dishes) >= wanted + cells_per_step(banquet)
     if fits:
         move_table(banquet, depth, tables, tokens)
     else:

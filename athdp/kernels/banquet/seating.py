@@ -11,16 +11,17 @@ from streams.kernels.random import uniform
 
 @kernel
 def seat(banquet: Banquet, bottom: int, topic: int) -> int:
-    """Seat a customer at this depth, which was last weighed, and return its table.
+    """Seat a customer at this depth and return its table. `weigh_levels` must have run for the depth.
 
     An old table of the topic has its size as weight, and a new one alpha_v Q_k(parent(v)). A new table is a
     customer of the restaurant above. One draw decides all: it picks a customer at some level to sit beside.
-    If that one is another shard's, a table of this shard stands in for its table, and is opened if need be.
+    Each level below that one opens a table.
     """
     path, tables, first, opened = banquet.path, banquet.tables.cells, 0, 0
     draw = uniform(banquet.random) * prior_mass(banquet, bottom, topic)
     for depth in range(bottom, -1, -1):
         weight, customers = path.levels[depth].weight, path.customers[depth, topic]
+        # A topic has no table here if it is new, or if only other shards' customers have it.
         joins = (draw < weight * customers or depth == 0) and path.first_table[depth, topic] != 0
         if joins:
             table = _table_of_customer(tables, path.first_table[depth, topic], draw / weight)
@@ -69,6 +70,7 @@ def chained(tables: Array, first: int, table: int) -> int:
 
 @kernel
 def unchained(tables: Array, first: int, table: int) -> int:
+    """The reverse of `chained`."""
     previous, following = 0, first
     while following != table:
         previous, following = following, tables[following].next_of_dish
@@ -104,6 +106,7 @@ def _open_table(banquet: Banquet, depth: int, topic: int) -> int:
 
 @kernel
 def _table_of_customer(tables: Array, table: int, customer: float) -> int:
+    """The table at which the n-th customer sits, counting along the chain that begins at `table`."""
     while tables[table].next_of_dish and customer >= tables[table].customers:
         customer -= tables[table].customers
         table = tables[table].next_of_dish

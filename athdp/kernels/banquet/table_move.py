@@ -4,16 +4,16 @@ The table is found by going up from a token. Neither that choice nor the limit o
 anything that the move changes, so the posterior is kept.
 """
 
-from athdp.kernels.banquet.path import weigh
+from athdp.kernels.banquet.path import weigh_levels
 from athdp.kernels.banquet.seating import chained, seat, unchained, unseat
 from athdp.kernels.banquet.state import AUTHORS, POST, THREAD, WORDS, Banquet
 from athdp.kernels.banquet.token_move import first_above
-from athdp.kernels.banquet.topic_counts import add_count, cells_to_grow, drop_if_empty, find_or_add, seek
+from athdp.kernels.banquet.topic_counts import add_count, drop_if_empty, find_or_add, seek
 from athdp.kernels.banquet.topics import settle_spare
 from athdp.kernels.banquet.tree import link, unlink
 from streams.kernels.arrays import Array
-from streams.kernels.jit import vector_math as wide
 from streams.kernels.jit.decorators import kernel, subroutine
+from streams.kernels.jit.vector_math import exp, log
 from streams.kernels.random import uniform
 
 _FACTORS = 16  # so many can be multiplied without overflow, which saves most logarithms
@@ -21,14 +21,14 @@ _FACTORS = 16  # so many can be multiplied without overflow, which saves most lo
 
 @subroutine
 def gather(banquet: Banquet, table: int, limit: int) -> tuple[int, int]:
-    """List the tables and tokens below a table in `banquet.block`, and return how many there are.
+    """List the tables and tokens below a table in `banquet.subtree`, and return how many there are.
 
-    The result is (0, 0) if that would take more than `limit` steps.
+    The result is (0, 0) if that would mean looking at more than `limit` tables, posts and tokens.
     """
-    block, tables, nodes = banquet.block, banquet.tables.cells, banquet.nodes.cells
-    block.tables[0], listed, done, tokens = table, 1, 0, 0
+    subtree, tables, nodes = banquet.subtree, banquet.tables.cells, banquet.nodes.cells
+    subtree.tables[0], listed, done, tokens = table, 1, 0, 0
     while done < listed:
-        table = block.tables[done]
+        table = subtree.tables[done]
         done += 1
         child = tables[table].first_child
         post = 0 if child else tables[table].restaurant
@@ -39,45 +39,33 @@ def gather(banquet: Banquet, table: int, limit: int) -> tuple[int, int]:
         if limit < 0:
             return 0, 0
         while child:
-            block.tables[listed], child = child, tables[child].next_sibling
+            subtree.tables[listed], child = child, tables[child].next_sibling
             listed += 1
         while nodes[post].kind == POST:
             limit -= 1 + nodes[post].length
             if limit < 0:
                 return 0, 0
             for token in banquet.tokens.cells[nodes[post].start : nodes[post].start + nodes[post].length]:
-                block.words[tokens], block.authors[tokens] = token.word, nodes[post].author
+                subtree.words[tokens], subtree.authors[tokens] = token.word, nodes[post].author
                 tokens += int(token.table == table)
             post = nodes[post].next_sibling if shared else 0
     return listed, tokens
 
 
-@kernel
-def cells_needed(banquet: Banquet, tables: int, tokens: int) -> int:
-    """The most that rows can grow when the gathered block changes its topic."""
-    block, cells = banquet.block, 0
-    for table in block.tables[:tables]:
-        cells += cells_to_grow(banquet.menus[banquet.tables.cells[table].restaurant])
-    for token in range(tokens):
-        cells += cells_to_grow(banquet.words[block.words[token]])
-        cells += cells_to_grow(banquet.authors[block.authors[token]])
-    return cells
-
-
 @subroutine
 def move_table(banquet: Banquet, depth: int, tables: int, tokens: int) -> None:
-    """Move the gathered table, which stands at this depth: p(k) ~ Q_k(parent) f_k(block).
+    """Move the gathered table, which stands at this depth: p(k) ~ Q_k(parent) f_k(subtree).
 
     The path must end just above it.
     """
-    block, cells, status = banquet.block, banquet.tables.cells, banquet.status[0]
-    table, words, authors = block.tables[0], block.words[:tokens], block.authors[:tokens]
+    subtree, cells, status = banquet.subtree, banquet.tables.cells, banquet.status[0]
+    table, words, authors = subtree.tables[0], subtree.words[:tokens], subtree.authors[:tokens]
     old = cells[table].topic
     unlink(cells, table)
     unseat(banquet, depth - 1, cells[table].parent)
     banquet.topic_tokens[old] -= tokens
 
-    block.log_likelihood[: status.width] = 0.0
+    subtree.log_likelihood[: status.width] = 0.0
     _count(banquet, banquet.words, words, old, -1)
     _add_log_likelihood(banquet, banquet.words, words, WORDS, status.words, 1.0)
     if status.author_weight:
@@ -92,8 +80,8 @@ def move_table(banquet: Banquet, depth: int, tables: int, tokens: int) -> None:
     if topic != old:
         _count(banquet, banquet.authors, authors, old, -1)
         _count(banquet, banquet.authors, authors, topic, 1)
-        for table in block.tables[:tables]:
-            _serve(banquet, table, topic)
+        for table in subtree.tables[:tables]:
+            _change_topic(banquet, table, topic)
     settle_spare(banquet)
 
 
@@ -101,34 +89,40 @@ def move_table(banquet: Banquet, depth: int, tables: int, tokens: int) -> None:
 def _add_log_likelihood(
     banquet: Banquet, rows: Array, items: Array, prior: int, kinds: int, power: float
 ) -> None:
-    """Words, or authors, one after another: prod_i (n_kx + repeats_i + s) / (n_k + i + kinds * s).
+    """Add `power` times the log-likelihood of the subtree's words, or of its authors, under each topic.
+
+    With s the smoothing, and repeats_i the earlier items that equal item i, the likelihood is
+
+        prod_i (n_kx + repeats_i + s) / (n_k + i + kinds * s)
 
     Each factor is divided by repeats_i + s, which no topic changes, so numerators are sparse.
     """
-    block, width, smoothing = banquet.block, banquet.status[0].width, banquet.priors[prior].value
+    subtree, width, smoothing = banquet.subtree, banquet.status[0].width, banquet.priors[prior].value
     for first in range(0, len(items), _FACTORS):
-        block.numerator[:width] = 1.0
-        block.denominator[:width] = 1.0
+        subtree.numerator[:width] = 1.0
+        subtree.denominator[:width] = 1.0
         for i in range(first, min(first + _FACTORS, len(items))):
             row, added = rows[items[i]], i + kinds * smoothing
             unit = 1 / (row.repeats + smoothing)
             row.repeats += 1
             for dish in banquet.dishes.cells[row.start : row.start + row.length]:
-                block.numerator[dish.topic] *= 1 + dish.count * unit
+                subtree.numerator[dish.topic] *= 1 + dish.count * unit
             for topic in range(width):
-                block.denominator[topic] *= banquet.topic_tokens[topic] + added
+                subtree.denominator[topic] *= banquet.topic_tokens[topic] + added
         for topic in range(width):
-            block.log_likelihood[topic] += power * wide.log(block.numerator[topic] / block.denominator[topic])
+            subtree.log_likelihood[topic] += power * log(
+                subtree.numerator[topic] / subtree.denominator[topic]
+            )
     for item in items:
         rows[item].repeats = 0
 
 
 @kernel
 def _draw_topic(banquet: Banquet, bottom: int) -> int:
-    path, status, log_likelihood = banquet.path, banquet.status[0], banquet.block.log_likelihood
+    path, status, log_likelihood = banquet.path, banquet.status[0], banquet.subtree.log_likelihood
     weights, width, best, total = path.cumulative, status.width, log_likelihood[0], 0.0
     weights[:width] = 0.0
-    weights[status.spare] = weigh(banquet, bottom)
+    weights[status.spare] = weigh_levels(banquet, bottom)
     for depth in range(bottom + 1):
         weight, customers = path.levels[depth].weight, path.customers[depth]
         for topic in range(width):
@@ -136,7 +130,7 @@ def _draw_topic(banquet: Banquet, bottom: int) -> int:
     for topic in range(width):
         best = max(best, log_likelihood[topic])
     for topic in range(width):
-        weights[topic] *= wide.exp(log_likelihood[topic] - best)
+        weights[topic] *= exp(log_likelihood[topic] - best)
     for topic in range(width):
         total += weights[topic]
         weights[topic] = total
@@ -155,8 +149,8 @@ def _count(banquet: Banquet, rows: Array, items: Array, topic: int, change: int)
 
 
 @kernel
-def _serve(banquet: Banquet, number: int, topic: int) -> None:
-    """Change the dish on a table."""
+def _change_topic(banquet: Banquet, number: int, topic: int) -> None:
+    """Change a table's topic, in its restaurant's menu too."""
     dishes, tables = banquet.dishes, banquet.tables.cells
     table = tables[number]
     menu = banquet.menus[table.restaurant]

@@ -1,22 +1,23 @@
 """The token move (the paper's Eq. 1 and 2): draw a topic for one token, then seat it.
 
-    p(k) ~ (n_jk + alpha_j Q_k) (n_kw + beta) scale_k
+    p(k) ~ (m_vk + alpha_v Q_k(parent(v))) (n_kw + beta) scale_k
     scale_k = ((n_ka + gamma) / (n_k + A gamma))**author_weight / (n_k + V beta)
 
-The n_kw part is summed over the few topics that hold the word. The beta part is the same for every word,
-so each level's share of it is carried from move to move, and its terms are visited only when it is drawn.
+Here v is the token's document, at depth `bottom` of the path. The sum over k is split into two buckets. The
+n_kw bucket is summed over the few topics that hold the word. The beta bucket is the same for every word, so
+each level's share of it is carried from move to move, and its terms are visited only when it is drawn.
 """
 
 import numpy as np
 
-from athdp.kernels.banquet.path import prior_mass, weigh
+from athdp.kernels.banquet.path import prior_mass, weigh_levels
 from athdp.kernels.banquet.seating import seat, unseat
 from athdp.kernels.banquet.state import AUTHORS, NEW_TOPIC, WORDS, Banquet
 from athdp.kernels.banquet.topic_counts import add_row, drop_if_empty, find_or_add, seek, store_row
 from athdp.kernels.banquet.topics import settle_spare
 from streams.kernels.arrays import Array, Record
-from streams.kernels.jit import vector_math as wide
 from streams.kernels.jit.decorators import kernel
+from streams.kernels.jit.vector_math import dot, exp, log
 from streams.kernels.random import uniform
 
 
@@ -28,11 +29,12 @@ def begin_moves(banquet: Banquet, bottom: int, author: int) -> None:
     for topic in range(width):
         path.scale[topic] = _scale(banquet.topic_tokens[topic], path.by_author[topic], smoothing)
     for depth in range(bottom + 1):
-        path.levels[depth].scaled = wide.dot(path.customers[depth], path.scale, width)
+        path.levels[depth].scaled = dot(path.customers[depth], path.scale, width)
 
 
 @kernel
 def end_moves(banquet: Banquet, author: int) -> None:
+    """Write back the author's counts, which `begin_moves` made dense."""
     path = banquet.path
     store_row(
         banquet.dishes, banquet.authors[author], path.by_author, path.first_table[0], banquet.status[0].width
@@ -41,7 +43,11 @@ def end_moves(banquet: Banquet, author: int) -> None:
 
 @kernel
 def move_token(banquet: Banquet, bottom: int, token: Record, drawn: int) -> None:
-    """Seat the token afresh, or for the first time. Its topic is drawn here, unless `drawn` can be had."""
+    """Unseat the token if it has a table, choose its topic, and seat it.
+
+    `drawn` is UNDRAWN, unless a device has drawn the topic beforehand. If that topic has closed since, it is
+    drawn again here.
+    """
     dishes, word, old = banquet.dishes, banquet.words[token.word], -1
     if token.table:
         old = banquet.tables.cells[token.table].topic
@@ -49,7 +55,7 @@ def move_token(banquet: Banquet, bottom: int, token: Record, drawn: int) -> None
         _count(banquet, bottom, old, -1)
 
     if drawn == NEW_TOPIC or (drawn >= 0 and banquet.topic_tokens[drawn]):
-        weigh(banquet, bottom)
+        weigh_levels(banquet, bottom)
         topic, cell, old_cell = drawn if drawn >= 0 else banquet.status[0].spare, 0, seek(dishes, word, old)
     else:
         topic, cell, old_cell = _draw_topic(banquet, bottom, word, old)
@@ -69,12 +75,12 @@ def move_token(banquet: Banquet, bottom: int, token: Record, drawn: int) -> None
 
 @kernel
 def _draw_topic(banquet: Banquet, bottom: int, word: Record, old: int) -> tuple[int, int, int]:
-    """The topic; its cell in the word's row, or 0 if the beta part was drawn; and the old topic's cell.
+    """The topic; its cell in the word's row, or 0 if the beta bucket was drawn; and the old topic's cell.
 
     The row still counts the token in its old topic, which is found and discounted on the way.
     """
     path, beta = banquet.path, banquet.priors[WORDS].value
-    smoothed = weigh(banquet, bottom) * path.scale[banquet.status[0].spare]
+    smoothed = weigh_levels(banquet, bottom) * path.scale[banquet.status[0].spare]
     for depth in range(bottom + 1):
         smoothed += path.levels[depth].weight * path.levels[depth].scaled
     row, total = banquet.dishes.cells[word.start : word.start + word.length], 0.0
@@ -93,7 +99,7 @@ def _draw_topic(banquet: Banquet, bottom: int, word: Record, old: int) -> tuple[
 
 @kernel
 def _smoothed_topic(banquet: Banquet, bottom: int, draw: float) -> int:
-    """Where a draw falls in the beta part: first the level, then the topic."""
+    """Where a draw falls in the beta bucket: first the level, then the topic."""
     path = banquet.path
     for depth in range(bottom, -1, -1):
         level = path.levels[depth]
@@ -119,6 +125,7 @@ def first_above(cumulative: Array, length: int, draw: float) -> int:
 
 @kernel
 def _count(banquet: Banquet, bottom: int, topic: int, change: int) -> None:
+    """Change n_k and n_ka, and with them scale_k and each level's share of the beta bucket."""
     path = banquet.path
     banquet.topic_tokens[topic] += change
     path.by_author[topic] += change
@@ -130,6 +137,7 @@ def _count(banquet: Banquet, bottom: int, topic: int, change: int) -> None:
 
 @kernel
 def _smoothing(banquet: Banquet) -> tuple[float, float, float, float]:
+    """V beta, gamma, A gamma and the author weight."""
     status, gamma = banquet.status[0], banquet.priors[AUTHORS].value
     return status.words * banquet.priors[WORDS].value, gamma, status.authors * gamma, status.author_weight
 
@@ -139,6 +147,4 @@ def _scale(tokens: float, by_author: float, smoothing: tuple[float, float, float
     word_mass, gamma, author_mass, author_weight = smoothing
     if not author_weight:
         return 1 / (tokens + word_mass)
-    return wide.exp(author_weight * wide.log((by_author + gamma) / (tokens + author_mass))) / (
-        tokens + word_mass
-    )
+    return exp(author_weight * log((by_author + gamma) / (tokens + author_mass))) / (tokens + word_mass)

@@ -1,4 +1,4 @@
-"""Sparse rows of counts by topic. Words, authors and restaurants each have one.
+"""Sparse rows of counts by topic. Words, authors and restaurants each have one; a restaurant's is its menu.
 
 A row is sorted by topic, so its layout depends on the counts alone and not on their history.
 """
@@ -67,6 +67,7 @@ def cells_to_grow(row: Record) -> int:
 
 @kernel
 def add_row(dishes: Pool, row: Record, dense: Array) -> None:
+    """Add the row's counts to an array by topic."""
     for dish in dishes.cells[row.start : row.start + row.length]:
         dense[dish.topic] += dish.count
 

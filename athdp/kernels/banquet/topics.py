@@ -2,10 +2,12 @@
 
 One empty slot, the spare, stands for "a new topic": with no counts, its f_k is the paper's f_new. A topic
 that a move empties is the spare for the rest of that move, so it keeps its id if it is drawn again.
+
+Shard i of n opens topics only in every n-th slot and id from i on, so shards never choose the same ones.
 """
 
 from athdp.kernels.banquet.state import Banquet
-from streams.kernels.jit.decorators import entry, kernel
+from streams.kernels.jit.decorators import kernel
 
 
 @kernel
@@ -19,22 +21,13 @@ def settle_spare(banquet: Banquet) -> bool:
     elif not ids[status.spare]:
         status.topics_made += status.shards
         ids[status.spare] = status.topics_made + status.shard
-    _choose_spare(banquet)
+    choose_spare(banquet)
     return True
 
 
-@entry
-def settle_topics(banquet: Banquet) -> None:
-    """After counts have come from elsewhere: close the topics that have no tokens, and choose a spare."""
-    for slot in range(len(banquet.topic_ids)):
-        if not banquet.topic_tokens[slot]:
-            banquet.topic_ids[slot] = 0
-    banquet.status[0].width = len(banquet.topic_ids)
-    _choose_spare(banquet)
-
-
 @kernel
-def _choose_spare(banquet: Banquet) -> None:
+def choose_spare(banquet: Banquet) -> None:
+    """Take the lowest empty slot, and make the width just cover it and the live topics."""
     status, ids = banquet.status[0], banquet.topic_ids
     status.spare = status.shard
     while ids[status.spare]:

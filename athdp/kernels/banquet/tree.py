@@ -10,7 +10,10 @@ from streams.kernels.pool import Pool, allocate
 
 @kernel
 def or_else(cell: int, own: int) -> np.uint64:
-    """Where to write a neighbour's link without a branch. Threads would fight over cell 0's cache line."""
+    """`cell`, or `own` if there is none, so that a neighbour's link can be written without a branch.
+
+    The caller then writes over its own link. Cell 0 would do too, but workers would contend for its line.
+    """
     return np.uint64(cell if cell else own)
 
 
@@ -54,7 +57,7 @@ def next_node(nodes: Array, node: int) -> int:
 
 @kernel
 def next_post(nodes: Array, node: int) -> int:
-    """The next post, round and round. Neighbours in this order share most of their path."""
+    """The next post, and the first after the last. Neighbours in this order share most of their path."""
     node = next_node(nodes, node)
     while nodes[node].kind != POST:
         node = next_node(nodes, node)

@@ -1,1 +1,1 @@
-"""Dividing one banquet among threads, and putting it together again."""
+"""Dividing one banquet among workers, and passing changes of counts between copies of it."""

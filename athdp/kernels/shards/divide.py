@@ -1,4 +1,4 @@
-"""Dividing one banquet among threads, and putting it together again.
+"""Dividing one banquet among workers, and putting it together again.
 
 Each shard owns a stretch of the tree in depth-first order. The few restaurants that have documents in more
 than one stretch are shared. There a shard has tables of its own, and the others' customers are only counts.
@@ -12,18 +12,18 @@ from streams.kernels.arrays import Array
 from streams.kernels.jit.decorators import entry, kernel
 from streams.kernels.pool import Pool, allocate, pool_room, release
 
-NOBODY, SHARED = -1, -2  # in place of a node's owner
+UNOWNED, SHARED = -1, -2  # a node's owner is one of these, or the number of a shard
 
 
 @entry
 def deal_nodes(
     banquet: Banquet, cursors: Array, steps: Array, shards: int, work: Array, owners: Array
 ) -> None:
-    """Give each shard about as many of the steps. `work` is zeroed scratch, by node."""
+    """Write each node's owner, so that shards get about equal steps. `work` is zeroed scratch, by node."""
     nodes, total, done, last = banquet.nodes.cells, 1, 0, 0
-    for job in range(len(steps)):
-        work[document_of(banquet, cursors[job].post)] += steps[job]
-        total += steps[job]
+    for visit in range(len(steps)):
+        work[document_of(banquet, cursors[visit].post)] += steps[visit]
+        total += steps[visit]
     owners[ROOT_NODE], node = SHARED, next_node(nodes, ROOT_NODE)
     while node != ROOT_NODE:
         owner = (done + work[node] // 2) * shards // total
@@ -38,6 +38,7 @@ def deal_nodes(
 
 @entry
 def list_tables(banquet: Banquet, restaurants: Array, tables: Array) -> int:
+    """Write all the tables of these restaurants, and return their number."""
     count = 0
     for node in restaurants:
         menu = banquet.menus[node]
@@ -84,6 +85,7 @@ def detach(shard: Banquet, owners: Array, shared: Array, twins: Array) -> None:
 
 @kernel
 def _move_to_twin(shard: Banquet, table: int, twins: Array) -> None:
+    """Seat a table at its parent's twin. A twin that has to be opened is seated in the same way."""
     tables, is_new = shard.tables.cells, True
     old = int(tables[table].parent)
     while old and is_new:
@@ -111,7 +113,10 @@ def copy_menus(shard: Banquet, banquet: Banquet, restaurants: Array) -> int:
 
 @entry
 def attach(banquet: Banquet, shared: Array, seated: Array) -> None:
-    """Make the shared restaurants' menus anew from all the shards' tables. The root gets one a topic."""
+    """Undo `detach`: rebuild the shared restaurants' menus from `seated`, all the shards' tables in them.
+
+    The root must have one table for each topic, so there the twins are merged.
+    """
     tables, dishes = banquet.tables.cells, banquet.dishes
     for node in shared:
         menu, banquet.nodes.cells[node].customers = banquet.menus[node], 0

@@ -1,10 +1,13 @@
-"""Allocating a banquet's arrays, and growing them between kernel calls."""
+"""Allocating a banquet's arrays, and growing them between kernel calls.
+
+A `with_` function returns a banquet to use in place of the one that it was given.
+"""
 
 from typing import Any
 
 import numpy as np
 
-from athdp.kernels.banquet.schedule import TABLES_A_STEP, cells_a_step, slots_wanted
+from athdp.kernels.banquet.capacity import TABLES_PER_STEP, cells_per_step, slots_wanted
 from athdp.kernels.banquet.state import (
     CURSOR,
     LEVEL,
@@ -15,8 +18,8 @@ from athdp.kernels.banquet.state import (
     TABLE,
     TOKEN,
     Banquet,
-    Block,
     Path,
+    Subtree,
 )
 from athdp.kernels.banquet.topic_counts import DISH, ROW
 from athdp.settings import Settings
@@ -45,7 +48,7 @@ def new_banquet(settings: Settings) -> Banquet:
         cursor=zeros(1, CURSOR),
         random=random_state(settings.seed),
         path=_new_path(1, width),
-        block=_new_block(1, width),
+        subtree=_new_subtree(1, width),
     )
 
 
@@ -66,19 +69,19 @@ def with_room_for_posts(
 
 
 def with_room_to_move(banquet: Banquet) -> Banquet:
-    """Room for the step at which a kernel stopped."""
-    return with_free_tables(with_room_in_rows(banquet), TABLES_A_STEP)
+    """Room for the step at which `advance` stopped."""
+    return with_free_tables(with_room_in_rows(banquet), TABLES_PER_STEP)
 
 
 def with_room_in_rows(banquet: Banquet) -> Banquet:
     status = banquet.status[0]
     banquet = with_topics(banquet, slots_wanted(banquet))
-    cells, status.cells_wanted = cells_a_step(banquet) + int(status.cells_wanted), 0
+    cells, status.cells_wanted = cells_per_step(banquet) + int(status.cells_wanted), 0
     return banquet._replace(dishes=pool_with_room(banquet.dishes, cells))
 
 
 def with_free_tables(banquet: Banquet, count: int) -> Banquet:
-    """The last step in making room: the status counts the new tables at once."""
+    """Call this last in making room, and keep its result: the old banquet's status counts the new tables."""
     old, status = banquet.tables, banquet.status[0]
     cells = with_length(old.cells, len(old.cells) + count - int(status.free_tables))
     status.free_tables += len(cells) - len(old.cells)
@@ -98,7 +101,7 @@ def private_copy(banquet: Banquet) -> Banquet:
 
 
 def copy_of(array: Array) -> Array:
-    """On cache lines of its own, so that no two threads write to one."""
+    """A copy on cache lines of its own, so that no two workers write to one."""
     memory = np.empty(array.nbytes + 2 * CACHE_LINE, np.uint8)
     copy = memory[-memory.ctypes.data % CACHE_LINE :][: array.nbytes]
     copy[:] = array.view(np.uint8)
@@ -114,14 +117,16 @@ def with_topics(banquet: Banquet, width: int) -> Banquet:
     )
 
 
-def with_block(banquet: Banquet, largest_table: int) -> Banquet:
-    if largest_table < len(banquet.block.tables):
+def with_room_for_subtree(banquet: Banquet, largest_table: int) -> Banquet:
+    if largest_table < len(banquet.subtree.tables):
         return banquet
-    return banquet._replace(block=_new_block(largest_table + 1, len(banquet.topic_ids)))
+    return banquet._replace(subtree=_new_subtree(largest_table + 1, len(banquet.topic_ids)))
 
 
 def _with_scratch(banquet: Banquet, depth: int, width: int) -> Banquet:
-    return banquet._replace(path=_new_path(depth, width), block=_new_block(len(banquet.block.tables), width))
+    return banquet._replace(
+        path=_new_path(depth, width), subtree=_new_subtree(len(banquet.subtree.tables), width)
+    )
 
 
 def _new_path(depth: int, width: int) -> Path:
@@ -132,8 +137,8 @@ def _new_path(depth: int, width: int) -> Path:
     return Path(zeros(depth + 1, LEVEL), customers, first_table, *_arrays(3, width, np.float64))
 
 
-def _new_block(length: int, width: int) -> Block:
-    return Block(*_arrays(3, length, np.int32), *_arrays(3, width, np.float64))
+def _new_subtree(length: int, width: int) -> Subtree:
+    return Subtree(*_arrays(3, length, np.int32), *_arrays(3, width, np.float64))
 
 
 def _arrays(count: int, length: int, dtype: type) -> list[Array]:

@@ -1,17 +1,24 @@
-"""The arguments of `pyLDAvis.prepare`."""
+"""A report for other programs: pyLDAvis, and spreadsheets."""
 
+import csv
+import io
+import re
 from typing import Any
 
 import numpy as np
 
 from athdp.report.counts import Counts
+from athdp.report.tables import Table
 from streams.errors import BadValue
 from streams.text.escaping import printable
 
 _LONGEST_WORD = 80  # every entry of an array of strings is as wide as the longest
+# Where the list separator is a semicolon, a spreadsheet also starts a cell after each of those.
+_FORMULA = re.compile(r'(^|;)(?=[ "]*[-=+@－＝＋＠])')
 
 
 def ldavis_arguments(counts: Counts) -> dict[str, Any]:
+    """The arguments of `pyLDAvis.prepare`."""
     topics, spoken = len(counts.topics), counts.lengths > 0
     if topics < 2:
         raise BadValue(f"pyLDAvis needs two topics or more, and the model has {topics}")
@@ -27,3 +34,18 @@ def ldavis_arguments(counts: Counts) -> dict[str, Any]:
         "term_frequency": counts.word_tokens,
         "sort_topics": False,
     }
+
+
+def csv_file(table: Table) -> bytes:
+    """CSV in which a spreadsheet finds no formula."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(table.columns)
+    writer.writerows(
+        [_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in table.rows
+    )
+    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel takes it for a legacy encoding
+
+
+def _as_text(cell: str) -> str:
+    return _FORMULA.sub(r"\1'", printable(" ".join(cell.split())))

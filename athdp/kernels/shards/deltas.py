@@ -2,14 +2,16 @@
 
 import numpy as np
 
+from athdp.kernels.banquet.state import Banquet
 from athdp.kernels.banquet.topic_counts import cells_to_grow, drop_if_empty, find_or_add
+from athdp.kernels.banquet.topics import choose_spare
 from streams.kernels.arrays import LONGEST_ARRAY, Array, record
 from streams.kernels.batch import Batch
 from streams.kernels.jit.decorators import entry
 from streams.kernels.lexicon import Lexicon, drop_use, use_word
 from streams.kernels.pool import Pool, pool_room
 
-CHANGE = record(row=np.int32, topic=np.int32, count=np.int32)
+CHANGE = record(row=np.int32, topic=np.int32, count=np.int32)  # the count is added, and may be negative
 
 
 @entry
@@ -22,10 +24,9 @@ def list_changes(old_cells: Array, old_rows: Array, cells: Array, rows: Array, c
             old, old_stop = int(old_rows[number].start), int(old_rows[number].length)
         new_stop, old_stop = new + new_stop, old + old_stop
         while old < old_stop or new < new_stop:
-            before, after = (
-                old_cells[np.uint64(old * (old < old_stop))],
-                cells[np.uint64(new * (new < new_stop))],
-            )
+            # Two sorted rows are merged without branches. One that has run out reads cell 0, and is ignored.
+            before = old_cells[np.uint64(old * (old < old_stop))]
+            after = cells[np.uint64(new * (new < new_stop))]
             old_topic = np.int64(before.topic) if old < old_stop else LONGEST_ARRAY
             new_topic = np.int64(after.topic) if new < new_stop else LONGEST_ARRAY
             was, now, change = int(old_topic <= new_topic), int(new_topic <= old_topic), changes[count]
@@ -38,22 +39,32 @@ def list_changes(old_cells: Array, old_rows: Array, cells: Array, rows: Array, c
 
 @entry
 def add_changes(dishes: Pool, rows: Array, changes: Array) -> int:
-    """Return how many there was room for. Changes by row and rising topic are the quickest."""
-    place = 0
+    """Apply changes, and return how many there was room for. Sorted by row and topic, they are quickest."""
+    offset = 0
     for i in range(len(changes)):
         change, row = changes[i], rows[changes[i].row]
         if not i or change.row != changes[i - 1].row or change.topic <= changes[i - 1].topic:
-            place = 0
-        while place < row.length and dishes.cells[row.start + place].topic < change.topic:
-            place += 1
-        cell = row.start + place
-        if place == row.length or dishes.cells[cell].topic != change.topic:
+            offset = 0
+        while offset < row.length and dishes.cells[row.start + offset].topic < change.topic:
+            offset += 1
+        cell = row.start + offset
+        if offset == row.length or dishes.cells[cell].topic != change.topic:
             if pool_room(dishes) < cells_to_grow(row):
                 return i
             cell = find_or_add(dishes, row, change.topic)
         dishes.cells[cell].count += change.count
         drop_if_empty(dishes, row, cell)
     return len(changes)
+
+
+@entry
+def settle_topics(banquet: Banquet) -> None:
+    """Close the topics that have no tokens, and choose a spare. Call it after adding other shards' counts."""
+    for slot in range(len(banquet.topic_ids)):
+        if not banquet.topic_tokens[slot]:
+            banquet.topic_ids[slot] = 0
+    banquet.status[0].width = len(banquet.topic_ids)
+    choose_spare(banquet)
 
 
 @entry

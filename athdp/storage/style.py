@@ -1,0 +1,45 @@
+"""Style in a model file: each post's features, and the weights. Loading counts the features again."""
+
+import numpy as np
+
+from athdp.kernels.style.features import KIND_BITS, KINDS
+from athdp.style.classifier import Style
+from athdp.style.regression import HEAVIEST
+from streams.base.ledger import Ledger
+from streams.kernels.arrays import Array
+from streams.storage.modelfile import Contents, require, within
+
+
+def export_style(style: Style) -> dict[str, Array]:
+    features = list(map(style.counts.features_of, style.counts.posts()))
+    arrays = {
+        "style.marks": np.concatenate([np.empty(0, np.int32), *features]),
+        "style.lengths": np.array(list(map(len, features)), np.int32),
+        "style.schedule": np.array([style.posts_seen, style.pause], np.int64),
+    }
+    for name, regression in ("authors", style.authors), ("stranger", style.stranger):
+        arrays[f"style.{name}.weights"] = np.stack([regression.values, regression.average])
+        arrays[f"style.{name}.curvature"] = regression.curvature[np.triu_indices(len(regression.values))]
+    return arrays
+
+
+def restore_style(style: Style, contents: Contents, ledger: Ledger) -> None:
+    posts = sorted((held.place, held.author) for held in ledger.entries.values() if held.author is not None)
+    lengths = contents.array("style.lengths", np.int32, len(posts))
+    require((lengths > 0).all(), "the number of a post's features")
+    features = contents.array("style.marks", np.int32, int(lengths.sum()))
+    require((features & KIND_BITS < KINDS).all(), "the kind of a feature")
+    for (node, author), own in zip(posts, np.split(features, np.cumsum(lengths)), strict=False):
+        style.counts.add(node, own, author)
+
+    for name, regression in ("authors", style.authors), ("stranger", style.stranger):
+        upper = np.triu_indices(len(regression.values))
+        values = contents.array(f"style.{name}.weights", np.float64, 2, len(regression.values))
+        curvature = contents.array(f"style.{name}.curvature", np.float64, len(upper[0]))
+        sound = within(values, -2 * HEAVIEST, 2 * HEAVIEST) and within(curvature, -1e15, 1e15)
+        require(sound, "a weight of style")
+        regression.values[:], regression.average[:] = values
+        regression.curvature[upper] = curvature
+    schedule = contents.array("style.schedule", np.int64, 2)
+    require(within(schedule, 0, 2**62), "the schedule of training")
+    style.posts_seen, style.pause = schedule.tolist()
