@@ -1,0 +1,1 @@
+"""The scripts behind every published figure. README.md lists them."""
