@@ -24,7 +24,7 @@ _ALWAYS_GATHERED = 128  # a subtree that costs more to gather is moved with a ch
 
 
 class Visits(NamedTuple):
-    """Work for the sampler. `advance` moves the cursors on, and takes the steps that it has done off."""
+    """Work for the sampler. `advance` moves the cursors on and counts the steps down, so it can resume."""
 
     cursors: Array  # a CURSOR for each visit
     steps: Array  # the steps that each visit has left
