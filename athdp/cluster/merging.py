@@ -65,7 +65,7 @@ def _copy_posts(part: Forum, posts: Array, authors: list[str | None], whole: For
         nodes = part.banquet.nodes.cells[posts[some]]
         words = part.banquet.tokens.cells["word"][_cells(part, posts[some])]
         batch = batch_of_text([AT_SEPARATORS + spelled(part.lexicon, words, SEPARATOR)])
-        places = list(map(part.branches.place, nodes["parent"].tolist()))
+        places = list(map(part.places.place, nodes["parent"].tolist()))
         new[some] = whole.add(
             batch._replace(bounds=np.append(0, np.cumsum(nodes["length"]))), authors[some], places
         )

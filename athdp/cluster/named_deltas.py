@@ -125,7 +125,7 @@ def _apply_to_sections(forum: Forum, changes: NamedChanges, nodes: Array) -> Non
     cells = forum.banquet.nodes.cells
     cells["customers"][nodes] += changes.totals()
     for node in nodes[cells["customers"][nodes] == 0].tolist():
-        if node in forum.branches.names and not cells[node].first_child:
+        if node in forum.places.names and not cells[node].first_child:
             forum.prune(node)
 
 
@@ -139,5 +139,5 @@ def _author_names(forum: Forum) -> dict[int, str | None]:
 
 def _section_paths(forum: Forum) -> dict[int, str]:
     kinds = forum.banquet.nodes.cells["kind"][: pool_top(forum.banquet.nodes)]
-    nodes = filter(forum.branches.names.__contains__, np.flatnonzero(kinds == SECTION).tolist())
-    return {node: forum.branches.path(node) for node in (ROOT_NODE, *nodes)}
+    nodes = filter(forum.places.names.__contains__, np.flatnonzero(kinds == SECTION).tolist())
+    return {node: forum.places.path(node) for node in (ROOT_NODE, *nodes)}

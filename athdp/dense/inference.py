@@ -189,7 +189,7 @@ class Inference:
         Two tokens pass a new restaurant at separate tables with chance alpha / (1 + alpha). A chain of new
         ones is taken as the single restaurant that they would pass as often.
         """
-        node, missing = self.forum.branches.find(place)
+        node, missing = self.forum.places.find(place)
         kinds = [kind for kind, _ in missing]
         if self._posts_are_documents or place.thread is None:
             kinds.append(POST)

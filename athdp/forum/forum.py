@@ -35,7 +35,7 @@ class Forum:
         self.settings = settings
         self.banquet = allocation.new_banquet(settings)  # the tree, the seating and the counts
         self.lexicon = new_lexicon()  # the words' numbers
-        self.branches = Places()
+        self.places = Places()
         self.authors = Authors()
         self.style = Style(self.authors.numbers) if settings.style else None
         self.times: Array = np.zeros(0)  # of posts, by node
@@ -78,10 +78,10 @@ class Forum:
 
     def node_at(self, place: Place) -> int:
         """The node of a section or a thread, made if need be. There must be room."""
-        node, missing = self.branches.find(place)
+        node, missing = self.places.find(place)
         for kind, name in missing:
             parent, node = node, add_node(self.banquet.nodes, node, kind)
-            self.branches.add(node, NodeName(parent, kind, name))
+            self.places.add(node, NodeName(parent, kind, name))
         return node
 
     def remove(self, post: int, author: str | None) -> None:
@@ -96,14 +96,14 @@ class Forum:
         """Remove a node that has no children, and the ancestors that this leaves empty."""
         self.version += 1
         while node:
-            self.branches.discard(node)
+            self.places.discard(node)
             node = remove_node(self.banquet, self.lexicon, node)
 
     def holds(self, post: int, words: Array, place: Place) -> bool:
         """Whether a post has these words, and hangs in this place."""
         node = self.banquet.nodes.cells[post]
         own = self.banquet.tokens.cells["word"][node.start : node.start + node.length]
-        same_place = self.branches.find(place) == (node.parent, [])
+        same_place = self.places.find(place) == (node.parent, [])
         return same_place and np.array_equal(own, words)
 
     def sample(self, visits: Visits) -> None:
@@ -141,6 +141,6 @@ class Forum:
         _set_priors(self.banquet, word_count(self.lexicon), len(self.authors.numbers))
 
     def bytes_held(self) -> int:
-        names = len(self.branches.names) + len(self.authors.numbers)
+        names = len(self.places.names) + len(self.authors.numbers)
         style = self.style.bytes_held() if self.style else 0
         return style + bytes_held((self.banquet, self.lexicon, self.times)) + names * _BYTES_A_NAME

@@ -56,7 +56,7 @@ class Answers:
 
     def section_counts(self, section: tuple[str, ...]) -> Array:
         """The tokens in and under a section, by slot."""
-        node, missing = self._forum.branches.find(Place(section))
+        node, missing = self._forum.places.find(Place(section))
         counts = np.zeros(self._forum.status.width)
         if not missing:
             count_topics_below(self._forum.banquet, node, counts)
@@ -71,7 +71,7 @@ class Answers:
         return similar_authors(self._forum, checks.label("name", name))[: checks.integer("k", k)]
 
     def sections(self) -> list[str]:
-        places = self._forum.branches
+        places = self._forum.places
         paths = [places.path(node) for node, name in places.names.items() if name.kind == SECTION]
         return ["", *sorted(paths, key=lambda path: path.split("/"))]
 
@@ -86,7 +86,7 @@ class Answers:
         return Stats(
             messages=int(status.posts),
             tokens=int(status.tokens),
-            nodes=1 + len(forum.branches.names) + int(status.posts),
+            nodes=1 + len(forum.places.names) + int(status.posts),
             bytes=forum.bytes_held() + self._ledger.bytes_held(),
             words=int(status.words),
             authors=len(forum.authors.numbers) - (None in forum.authors.numbers),

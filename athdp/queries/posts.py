@@ -28,7 +28,7 @@ def learned_posts(
     words = names[tokens["word"]]
     topics = banquet.topic_ids.astype(object)[banquet.tables.cells["topic"][tokens["table"]]]
     homes = {
-        parent: (forum.branches.path(parent), forum.branches.place(parent).thread)
+        parent: (forum.places.path(parent), forum.places.place(parent).thread)
         for parent in set(nodes["parent"].tolist())
     }
 

@@ -47,7 +47,7 @@ def export_forum(forum: Forum) -> Contents:
     tokens = banquet.tokens.cells[ranges(nodes["start"], nodes["length"])]
     named = order[np.isin(nodes["kind"], (SECTION, THREAD))].tolist()
     facts = {
-        "names": [forum.branches.names[node].name for node in named],
+        "names": [forum.places.names[node].name for node in named],
         "topics_made": int(forum.status.topics_made),
         "cursor": banquet.cursor[0].tolist(),
         "settings": asdict(forum.settings),
@@ -176,7 +176,7 @@ def _restore_names(forum: Forum, contents: Contents, nodes: Array, order: Array)
     require(all(name and "/" not in name for _, kind, name in names if kind == SECTION), "a section's name")
     require(len(set(names)) == len(names), "a repeated section")
     for node, name in zip(named.tolist(), names, strict=True):
-        forum.branches.add(node, name)
+        forum.places.add(node, name)
 
 
 def _restore_times(forum: Forum, contents: Contents, nodes: Array, posts: Array) -> None:

@@ -47,8 +47,8 @@ def check_counts(model):
     tree = nodes_below(nodes)
     posts = [node for node in tree if nodes[node].kind == POST]
     assert sorted(posts) == sorted(entry.place for entry in model._ledger.entries.values())
-    assert set(tree) == {ROOT_NODE, *posts, *forum.branches.names}
-    assert all(nodes[node].first_child for node in forum.branches.names)
+    assert set(tree) == {ROOT_NODE, *posts, *forum.places.names}
+    assert all(nodes[node].first_child for node in forum.places.names)
     assert forum.authors.posts == Counter(entry.author for entry in model._ledger.entries.values())
 
     words, authors, topics, uses, customers = Counter(), Counter(), Counter(), Counter(), Counter()
