@@ -36,7 +36,7 @@ def texts_of(forum: Forum, ledger: Ledger, originals: Iterable[Original]) -> lis
     with_id: dict[Hashable, str] = {}  # the latest version wins
     without_id: dict[Hashable, set[str]] = defaultdict(set)
     for post, text in originals:
-        parent, missing = forum.branches.find(post.place)
+        parent, missing = forum.places.find(post.place)
         if missing or not text:
             continue
         key = post.author, parent, words_of(forum.lexicon, batch_of_text([post.packed])).tobytes()

@@ -1,0 +1,28 @@
+"""Quick tests that reach every kernel. They also run uncompiled, and with bounds checks."""
+
+import copy
+
+import pytest
+from support.contracts import some_posts
+
+from athdp import ATHDP
+from topics.recount import check_counts
+
+pytestmark = pytest.mark.kernels
+
+
+@pytest.mark.parametrize("settings", [{}, {"author_weight": 0.5, "documents": "threads"}])
+def test_learning_moving_and_forgetting_keep_the_counts(settings):
+    model = ATHDP(concentration=30, word_smoothing=0.05, revisits=1, window=60, **settings)
+    model.learn_many(some_posts(14))
+    model.resample(2)
+    check_counts(model)
+    assert model.stats().topics > 16  # more than there was room for at first
+
+    twin = copy.deepcopy(model)
+    assert twin.section_topics("a") == model.section_topics("a")
+    assert twin.infer(some_posts(2)).sum(1).tolist() == pytest.approx([1, 1])
+    for author in twin.authors():
+        twin.forget(author=author)
+        check_counts(twin)
+    assert (twin.topics(), twin.stats().nodes) == ([], 1)
