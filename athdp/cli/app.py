@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 from rich.table import Table
@@ -80,9 +80,10 @@ def resample(
     """Improve the topics by going over all that was learned again, and save."""
     model_file(path, ray).stat()  # a missing model is an error here, not a new model
     with become_writer(path, ray, ATHDP, _sharded_class, {"workers": workers}) as checkpoint:
-        checkpoint.models[0].resample(sweeps, device)
+        model = cast(ATHDP, checkpoint.models[0])  # or its sharded kind
+        model.resample(sweeps, device)
         checkpoint.save()
-        out.print(f"The model has {checkpoint.models[0].stats().topics:,} topics.")
+        out.print(f"The model has {model.stats().topics:,} topics.")
 
 
 @app.command()

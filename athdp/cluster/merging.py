@@ -12,10 +12,10 @@ from athdp.kernels.shards.deltas import settle_topics
 from athdp.settings import Settings
 from athdp.storage.forum import restore_forum
 from athdp.storage.recount import recount
-from streams.base.ledger import Ledger
 from streams.kernels.arrays import Array
 from streams.kernels.batch import AT_SEPARATORS, SEPARATOR, batch_of_text
 from streams.kernels.pool import new_pool, pool_top
+from streams.provenance.ledger import Ledger
 from streams.runtime.spans import ranges, slices
 from streams.storage.modelfile import Contents
 from streams.text.vocabulary import spelled

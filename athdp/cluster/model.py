@@ -20,9 +20,9 @@ from athdp.results import Attribution, Similarity, Stats, Topic
 from athdp.settings import Settings
 from athdp.storage.forum import export_forum
 from streams import checks
-from streams.base.ledger import Entry
 from streams.cluster import ShardedModel
 from streams.errors import BadValue
+from streams.provenance.ledger import Entry
 from streams.storage.modelfile import Contents, require
 from streams.text.tokenizers import Message, make_tokenizer, to_utf8
 

@@ -13,10 +13,10 @@ from athdp.queries.answers import Answers
 from athdp.results import Attribution
 from athdp.settings import Settings
 from athdp.storage.forum import check_ids, export_forum, restore_forum
-from streams.base.ledger import Ledger
 from streams.cluster.group import MOST_SHARDS
 from streams.kernels.arrays import Array
 from streams.kernels.random import spawned
+from streams.provenance.ledger import Ledger
 from streams.storage.modelfile import Contents, require
 from streams.text.tokenizers import Tokenizer, make_tokenizer, restore_tokenizer
 

@@ -17,10 +17,10 @@ from athdp.kernels.banquet.state import CURSOR
 from athdp.parallel.workers import sample_side_by_side
 from athdp.style.classifier import Style
 from athdp.style.features import features_of
-from streams.base.ledger import Entry, Ledger
 from streams.kernels.arrays import LONGEST_ARRAY, Array
 from streams.kernels.batch import batch_of_text
 from streams.kernels.pool import pool_top
+from streams.provenance.ledger import Entry, Ledger
 from streams.runtime.interrupts import Uninterrupted
 from streams.runtime.threads import side_by_side
 from streams.text.vocabulary import words_of

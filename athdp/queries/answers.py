@@ -16,10 +16,10 @@ from athdp.settings import PRIOR_NAMES
 from athdp.style.classifier import Style
 from athdp.style.evidence import Candidates
 from streams import checks
-from streams.base.ledger import Ledger
 from streams.base.perplexity import perplexity
 from streams.errors import BadValue
 from streams.kernels.arrays import Array
+from streams.provenance.ledger import Ledger
 from streams.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:

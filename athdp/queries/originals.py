@@ -11,8 +11,8 @@ from typing import NamedTuple
 from athdp.forum.checked_post import Checked, checked
 from athdp.forum.forum import Forum
 from streams import Post, checks
-from streams.base.ledger import Ledger
 from streams.kernels.batch import batch_of_text
+from streams.provenance.ledger import Ledger
 from streams.provenance.provenance import SCOPE_MARK
 from streams.text.tokenizers import Tokenizer, text_of
 from streams.text.vocabulary import words_of

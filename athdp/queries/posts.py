@@ -9,7 +9,7 @@ import numpy as np
 from athdp.forum.forum import Forum
 from athdp.queries.originals import Original, texts_of
 from athdp.results import LearnedPost
-from streams.base.ledger import Ledger
+from streams.provenance.ledger import Ledger
 from streams.runtime.spans import ranges
 from streams.text.vocabulary import Vocabulary, live_words
 

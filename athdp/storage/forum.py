@@ -28,9 +28,9 @@ from athdp.kernels.queries import list_free, list_nodes
 from athdp.settings import Settings
 from athdp.storage.recount import lay_out, recount
 from athdp.storage.style import export_style, restore_style
-from streams.base.ledger import Ledger
 from streams.kernels.arrays import Array
 from streams.kernels.pool import Pool, new_pool, pool_top
+from streams.provenance.ledger import Ledger
 from streams.runtime.spans import ranges
 from streams.storage.modelfile import Contents, require
 from streams.text.vocabulary import export_lexicon, live_words, restore_lexicon, spellings

@@ -5,8 +5,8 @@ import numpy as np
 from athdp.kernels.style.features import KIND_BITS, KINDS
 from athdp.style.classifier import Style
 from athdp.style.regression import HEAVIEST
-from streams.base.ledger import Ledger
 from streams.kernels.arrays import Array
+from streams.provenance.ledger import Ledger
 from streams.storage.modelfile import Contents, require, within
 
 

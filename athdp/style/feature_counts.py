@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from athdp.kernels.style.feature_counts import count_features, uncount_features
-from imm.kernels.tree.hyperparameters import DEPTHS, BUCKET, PRIOR
+from imm.kernels.tree.hyperparameters import BUCKET, DEPTHS, PRIOR
 from imm.kernels.tree.layout import new_tree, tree_with_room
 from streams.kernels.arrays import Array, bytes_held, with_length, zeros
 from streams.kernels.batch import FIRST_WORD

@@ -7,9 +7,9 @@ from imm.cluster.rounds import read_back
 from imm.cluster.shard import Subtrees
 from imm.kernels.tree.layout import LEAD, NODE, ROOT, START, breadth_first
 from imm.memory import Memory
-from streams.base.ledger import Entry, Ledger
 from streams.cluster import ShardGroup
 from streams.kernels.arrays import LONGEST_ARRAY, Array, zeros
+from streams.provenance.ledger import Entry, Ledger
 from streams.runtime.spans import ranges
 from streams.text.vocabulary import export_lexicon
 

@@ -20,11 +20,11 @@ from imm.queries.front import LanguageModel
 from imm.queries.options import check_keywords
 from imm.settings import Settings
 from imm.storage.state import checked_places, restore_vocabulary
-from streams.base.ledger import Entry
 from streams.cluster import ShardedModel
 from streams.errors import BadValue
 from streams.events import Post
 from streams.kernels.batch import END_WORD, Batch
+from streams.provenance.ledger import Entry
 from streams.storage.modelfile import Contents, require, within
 from streams.text.tokenizers import Message, Packed, make_tokenizer
 from streams.text.vocabulary import export_lexicon, live_words, words_of

@@ -12,10 +12,10 @@ from imm.kernels.learn.tasks import WIPE, Task
 from imm.kernels.tree.layout import LEAD, ROOT
 from imm.memory import Memory
 from imm.parallel.round import Report, mean_buckets, new_words, round_length
-from streams.base.ledger import Entry
 from streams.cluster import ShardGroup
 from streams.kernels.arrays import LONGEST_ARRAY, Array
 from streams.kernels.batch import Batch
+from streams.provenance.ledger import Entry
 
 _ROUND_A_SHARD = 1 << 14  # tokens, at most: each round costs every shard a message
 _TOKENS_AT_ONCE = 1 << 20

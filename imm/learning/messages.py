@@ -18,9 +18,9 @@ from imm.kernels.tree.layout import CUT, LEAD, START
 from imm.learning.batches import Label
 from imm.memory import NO_BATCH, Memory
 from imm.parallel.threads import ThreadedJobs
-from streams.base.ledger import Entry, Ledger
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD, Batch
+from streams.provenance.ledger import Entry, Ledger
 from streams.runtime.interrupts import Uninterrupted
 from streams.runtime.threads import clear_side_by_side
 from streams.text.vocabulary import words_of

@@ -11,10 +11,10 @@ from imm.kernels.state import State
 from imm.kernels.tree.layout import CUT, LEAD, MAIN, START
 from imm.kernels.tree.new_words import count_spellings
 from imm.storage.tree import export_tree, restore_tree
-from streams.base.ledger import Ledger
 from streams.kernels.arrays import Array, zeros
 from streams.kernels.batch import END_WORD, FIRST_WORD
 from streams.kernels.jit.simd import WIDTH
+from streams.provenance.ledger import Ledger
 from streams.runtime.spans import ranges
 from streams.storage.modelfile import Contents, require, within
 from streams.text.vocabulary import export_lexicon, live_words, restore_lexicon

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 from streams import checks
-from streams.base.ledger import Ledger
 from streams.errors import BadType, BadValue, InputError
 from streams.events import Post
 from streams.journal import format1
 from streams.journal.change import Change
 from streams.journal.follower import Follower
 from streams.journal.segments import Retracted
+from streams.provenance.ledger import Ledger
 from streams.provenance.provenance import Provenance
 from streams.runtime.forks import fork_safe_lock
 from streams.runtime.log import log

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from streams import checks
-from streams.base.ledger import MADE
 from streams.errors import InputError
 from streams.events import Delete, DeleteAuthor, Event, Fragment, Post
 from streams.feeding.comparison import Seen, Verdict
@@ -14,6 +13,7 @@ from streams.feeding.identity import Claim, Fate, Identities, Scope
 from streams.feeding.recognition import Recogniser
 from streams.journal.change import Change
 from streams.provenance.bookmarks import Bookmark
+from streams.provenance.ledger import MADE
 from streams.provenance.provenance import LONG_RUN, Provenance, Update, scoped
 from streams.provenance.transcripts import NONE, Kind, Record, Row
 from streams.runtime.log import log

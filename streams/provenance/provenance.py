@@ -12,11 +12,11 @@ from weakref import WeakSet
 import numpy as np
 
 from streams import checks
-from streams.base.ledger import MADE, Ledger
 from streams.errors import BadValue
 from streams.events import Event, Post
 from streams.provenance.bookmarks import Bookmark, Prefix
 from streams.provenance.hashes import Hashes
+from streams.provenance.ledger import MADE, Ledger
 from streams.provenance.transcripts import NONE, Kind, Record, Row, Transcripts
 from streams.runtime.log import log
 from streams.storage.modelfile import Contents, require, shaped

@@ -12,12 +12,12 @@ from pathlib import Path
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+from support.fuzzing import ROUNDS
 
 from imm import InfiniteMarkovModel
 from streaming.helpers import held, new_model
 from streams import Checkpoint, feed, read
 from streams.provenance.provenance import LONG_RUN
-from support.fuzzing import ROUNDS
 
 CHOICE = st.integers(0, 999)
 ROTATIONS = [

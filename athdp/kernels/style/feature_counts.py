@@ -11,8 +11,8 @@ import math
 import numpy as np
 
 from athdp.kernels.style.features import KIND_BITS
-from imm.kernels.tree.dishes import dish_at, dish_count, find_dish
 from imm.kernels.tree.capacity import has_room
+from imm.kernels.tree.dishes import dish_at, dish_count, find_dish
 from imm.kernels.tree.gibbs import occupy, remove_token, retrace
 from imm.kernels.tree.layout import ROOT, Tree
 from imm.kernels.tree.path import find_child
