@@ -21,6 +21,7 @@ _FEW = 2  # lines that may be added beside a reworded one
 class Seen(Enum):
     SAME = "the row's record, once more"
     REWORDED = "a new wording of the row's message"
+    RESTORED = "the row's wording, back in place of a later one"
     OLD = "one of the records that a window has dropped"
     SUSPECT = "perhaps the forgotten message of the row"
 
@@ -111,7 +112,8 @@ class Comparison:
         """The verdicts if this is no version. Unless it `may_repeat` old records, they are only suspicions."""
         verdicts: dict[int, Verdict] = {}
         for run in self._runs:
-            is_copied = may_repeat and self._telling(run) >= LONG_RUN
+            is_kept = self._is_own and run[0] != (0, 0)  # in a file that was rewritten, and not as its banner
+            is_copied = may_repeat and self._telling(run) >= (SHORT_RUN if is_kept else LONG_RUN)
             if is_copied or (len(run) > 1 and self._telling(run) >= SHORT_RUN - self._is_own):
                 seen = Seen.SAME if is_copied else Seen.SUSPECT
                 verdicts |= {i: Verdict(seen, self._rows[j]) for i, j in run}
@@ -181,7 +183,7 @@ class Comparison:
         used = {verdict.row for verdict in verdicts.values()}
         orphans = {message[row] for row in self._present(self._rows) if row not in used} - {0}
         return {
-            i: verdict._replace(seen=Seen.REWORDED)
+            i: verdict._replace(seen=Seen.RESTORED)
             for i, verdict in verdicts.items()
             if verdict.seen == Seen.SAME and left[verdict.row] and message[verdict.row] in orphans
         }

@@ -143,7 +143,7 @@ class Intake:
             return False
         message, scope, number = transcripts.message[row], transcripts.scope_of(row), transcripts.number[row]
         if message in self._provenance.forgotten:
-            self._hold_back(is_sure=verdict.seen == Seen.REWORDED)
+            self._hold_back(is_sure=verdict.seen != Seen.SUSPECT)
         elif record.id == transcripts.id[row] and (record.id or number):
             id = scoped(scope, str(event.id)) if record.id else f"{MADE}{number}"
             self._learn(event, id, is_edit=id in self._provenance.ledger.entries)
@@ -153,7 +153,8 @@ class Intake:
             self._change.discard += [half] if half else []
             self._tally.replaced += bool(half)
             return False
-        self._add_row(record, message, scope, number)
+        if verdict.seen != Seen.RESTORED:
+            self._add_row(record, message, scope, number)
         return True
 
     def _take_without_id(self, post: Post, record: Record, place: int, make_id: IdMaker) -> None:

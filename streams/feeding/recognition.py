@@ -172,7 +172,7 @@ class Recogniser:
     def _note_departures(self, rows: list[int], verdicts: dict[int, Verdict]) -> None:
         """A row that has left its file is not what a later line in its place rewords."""
         transcripts = self._provenance.transcripts
-        present = {verdict.row for verdict in verdicts.values() if verdict.seen in (Seen.SAME, Seen.OLD)}
+        present = {it.row for it in verdicts.values() if it.seen in (Seen.SAME, Seen.OLD, Seen.RESTORED)}
         places = [place for place, row in enumerate(rows) if row in present]
         for place, row in enumerate(rows if places else ()):
             is_ours = places[0] <= place <= places[-1] or transcripts.source_of(row) == self._source

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from itertools import accumulate, count
+from itertools import accumulate, count, islice
 from typing import Any
 from weakref import WeakSet
 
@@ -109,7 +109,8 @@ class Provenance:
     def hashes(self, first_use: object = None) -> Hashes:
         """The first use settles the salt. It is not random, so that equal calls give equal files."""
         if not self.salt:
-            seed = ascii((first_use, self.ledger.tokens, next(reversed(self.ledger.entries), None)))
+            latest = islice(reversed(self.ledger.entries.items()), LONG_RUN)
+            seed = ascii((first_use, self.ledger.tokens, [(id, it.size, it.author) for id, it in latest]))
             self.salt = blake2b(seed.encode(), digest_size=16).hexdigest()
         if self._hashes.salt.hex() != self.salt:
             self._hashes = Hashes(bytes.fromhex(self.salt))
@@ -164,18 +165,11 @@ class Provenance:
         """What `forget` means by its arguments. A source's own id is enough if only one message has it."""
         if (id is None) == (author is None):
             raise BadValue("forget takes exactly one of id and author")
-        name, held = checks.label("id", id), self.ledger.entries
-        if name is None:
-            return self.ledger.ids_of(str(checks.label("author", author)))
-        known = self.ids_for(name)
-        others = [full for full in reversed(known) if full in held and full != name]
-        if name in held and others:
-            log.warning(
-                "other sources have a message %s too, and those stay: %s", name, ", ".join(others[:10])
-            )
-        elif len(others) > 1:
-            raise BadValue(f"several sources have this id; name one of {', '.join(others[:10])}")
-        return [name] if name in held else others or known or [name]
+        name = checks.label("id", id)
+        ids = self.ledger.ids_of(str(checks.label("author", author))) if name is None else self._named(name)
+        if ids:
+            self.hashes(ids[0])  # a change carries the salt, so that is settled first
+        return ids
 
     def update(self, update: Update) -> None:
         transcripts, size = self.transcripts, len(self.transcripts) + len(update.rows)
@@ -229,6 +223,18 @@ class Provenance:
         bookmarks = [(_bookmark(bookmark), row) for bookmark, row in facts["bookmarks"]]
         provenance.update(Update(bookmarks=bookmarks, positions=facts["positions"]))
         return provenance
+
+    def _named(self, name: str) -> list[str]:
+        held = self.ledger.entries
+        known = self.ids_for(name)
+        others = [full for full in reversed(known) if full in held and full != name]
+        if name in held and others:
+            log.warning(
+                "other sources have a message %s too, and those stay: %s", name, ", ".join(others[:10])
+            )
+        elif len(others) > 1:
+            raise BadValue(f"several sources have this id; name one of {', '.join(others[:10])}")
+        return [name] if name in held else others or known or [name]
 
     def _prune(self) -> None:
         """Keep the rows of held and forgotten messages, the latest others, and both ends of each file."""

@@ -1,9 +1,10 @@
 """One pass over one file, from a bookmark to its end."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from streams.errors import SourceError
@@ -42,7 +43,7 @@ class LogFile:
     def chunks(self, opening: Opening) -> Iterator[Chunk]:
         """A chunk without a source means that there is nothing new for now."""
         since = opening.since or Bookmark(self.name)
-        texts = _checked(self.texts(self.is_live and not opening.transcribes), since.prefix)
+        texts = self._checked(self.texts(self.is_live and not opening.transcribes), since.prefix)
         reached = Bookmark(self.name) if opening.transcribes else since
         reached = reached._replace(
             source=self.name,
@@ -76,6 +77,19 @@ class LogFile:
                 yield Chunk([])
         yield Chunk([], self.name, reached if reached.prefix.length else None, opening, is_last=True)
 
+    def _checked(self, texts: Iterator[str], prefix: Prefix) -> Iterator[str]:
+        """The file may have been rotated or rewritten since it was matched with its bookmark."""
+        texts, reached = chain(list(islice(texts, 1)), texts), Prefix()
+        if not os.path.samestat(self.path.stat(), self.status):  # once it is open, its name no longer matters
+            raise blocks.Changed
+        while reached.length < prefix.length:
+            text = next(texts, "")
+            reached = reached.after(text[: prefix.length - reached.length])
+            if not text or (reached.length == prefix.length and not prefix.matches(reached)):
+                raise blocks.Changed
+            yield text
+        yield from texts
+
     def _records(self, start: Prefix, unfinished: int = 0, quietly: bool = False) -> Records:
         options = replace(self._options, skips_bad=True, on_bad=id) if quietly else self._options
         format = options.reading.format_for(self.path.name)
@@ -87,15 +101,3 @@ def _cut(texts: Iterator[str], length: int) -> Iterator[str]:
         yield text[:length]
         if (length := length - len(text)) <= 0:
             return
-
-
-def _checked(texts: Iterator[str], prefix: Prefix) -> Iterator[str]:
-    """The file may have been rotated or rewritten since it was matched with its bookmark."""
-    reached = Prefix()
-    while reached.length < prefix.length:
-        text = next(texts, "")
-        reached = reached.after(text[: prefix.length - reached.length])
-        if not text or (reached.length == prefix.length and not prefix.matches(reached)):
-            raise blocks.Changed
-        yield text
-    yield from texts

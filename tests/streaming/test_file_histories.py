@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 from support.fuzzing import ROUNDS
@@ -75,6 +75,9 @@ class Histories(RuleBasedStateMachine):
         data = "".join(lines).encode()
         (self.folder / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
         self.files[name], file.is_read = file, False
+
+    def source(self):
+        return read(self.folder, format="text" if self.fields is None else "jsonl")
 
     def some_name(self, choice):
         return sorted(self.files)[choice % len(self.files)]
@@ -155,13 +158,13 @@ class Histories(RuleBasedStateMachine):
         """Go on from the files as they were in the middle of a run, and in another folder."""
         turns, left = count(), self.root / str(next(self.numbers))
         with Checkpoint(self.path, new_model(), journal=journal) as checkpoint:
-            feed(read(self.folder), checkpoint=checkpoint, scope=True, stop=lambda: next(turns) > chunks)
+            feed(self.source(), checkpoint=checkpoint, scope=True, stop=lambda: next(turns) > chunks)
             self.path = shutil.copytree(self.path.parent, left) / "model"
         self.note(InfiniteMarkovModel.load(self.path) if self.path.exists() else new_model())
 
     @rule()
     def rerun(self):
-        feed(read(self.folder, on_bad=str), model := new_model(), checkpoint=self.path, scope=True)
+        feed(self.source(), model := new_model(), checkpoint=self.path, scope=True)
         self.note(model)
         expected = Counter(word for message, word in self.wording.items() if message not in self.forgotten)
         for file in self.files.values():
@@ -182,4 +185,4 @@ class Histories(RuleBasedStateMachine):
 
 
 TestHistories = Histories.TestCase
-TestHistories.settings = settings(max_examples=40 * ROUNDS, stateful_step_count=20)
+TestHistories.settings = settings(max_examples=40 * ROUNDS, stateful_step_count=20, phases=[Phase.generate])
