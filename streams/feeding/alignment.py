@@ -26,9 +26,13 @@ def align(ours: Sequence[int], theirs: Sequence[int]) -> list[Pair]:
         if i == i_stop or j == j_stop or depth == _DEEPEST:
             return
         anchors = [(i + a, j + b) for a, b in _anchors(ours[i:i_stop], theirs[j:j_stop])]
-        if not anchors and (ours[i] == theirs[j] or i_stop - i <= _SMALL_GAP):  # take the first match there is
+        if not anchors and (
+            ours[i] == theirs[j] or i_stop - i <= _SMALL_GAP
+        ):  # take the first match there is
             there = theirs[j : min(j_stop, j + _SMALL_GAP)]
-            anchors = [(a, j + there.index(ours[a])) for a in range(i, i_stop)[:_SMALL_GAP] if ours[a] in there][:1]
+            anchors = [
+                (a, j + there.index(ours[a])) for a in range(i, i_stop)[:_SMALL_GAP] if ours[a] in there
+            ][:1]
         pairs.extend(anchors)
         for first, second in zip([before, *anchors], [*anchors, after], strict=True) if anchors else ():
             if not (first and second and second[0] == first[0] + 1):

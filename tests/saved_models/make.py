@@ -1,4 +1,4 @@
-"""Writes a small model file of each kind, and the answers that it gives.
+"""Writes a small model file of each kind, the answers that it gives, and the folder of a killed writer.
 
     python tests/saved_models/make.py
 
@@ -6,11 +6,13 @@ Later versions must open these files whole. So once a format is released, add fi
 """
 
 import json
+import shutil
+import tempfile
 from pathlib import Path
 
 from athdp import ATHDP
 from imm import InfiniteMarkovModel
-from streams import Delete, Post, feed
+from streams import Checkpoint, Delete, DeleteAuthor, Post, feed, read
 from streams.storage.modelfile import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent
@@ -54,6 +56,32 @@ def answers(model):
     return found
 
 
+def killed_writer(folder):
+    """Two models beside their sources, as a kill leaves them: some of each change is saved, and some journaled."""
+
+    def grow(name, lines):
+        with open(live / name, "a") as file:
+            file.writelines(f"{line}\n" for line in lines)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        live, models = (
+            Path(scratch),
+            (InfiniteMarkovModel("whitespace", False), ATHDP("whitespace", style=False)),
+        )
+        grow("posts.csv", ["id,author,text"])
+        with Checkpoint(live / "models", *models) as checkpoint:
+            for numbers in range(20), range(20, 40):
+                checkpoint.save()
+                grow("posts.csv", (f"{n},{'eve' if n == 25 else 'ann'},post{n}" for n in numbers))
+                grow("chat.log", (f"line{n}" for n in numbers))
+                feed(read([live / "posts.csv", live / "chat.log"]), checkpoint=checkpoint, scope=True)
+                checkpoint.forget(id=numbers[3])
+                checkpoint.forget(id=models[0].ids()[-5])
+            checkpoint.learn(Post("direct", "direct"))
+            feed([DeleteAuthor("eve")], checkpoint=checkpoint)
+            shutil.copytree(live, folder, ignore=shutil.ignore_patterns("*.lock"))
+
+
 def main():
     models = {
         "plain.imm": InfiniteMarkovModel(adaptive=False),
@@ -63,6 +91,8 @@ def main():
     }
     folder = FOLDER / f"format{FORMAT_VERSION}"
     folder.mkdir(exist_ok=True)
+    shutil.rmtree(folder / "killed", ignore_errors=True)
+    killed_writer(folder / "killed")
     for name, model in models.items():
         spell = as_ids if model.tokenizer.size else str
         posts = [Post(spell(p.text), p.id, p.author, p.section, p.thread) for p in POSTS]
