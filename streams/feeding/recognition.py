@@ -30,7 +30,9 @@ class Recogniser:
         self.cursor = Cursor(row, len(provenance.transcripts))
         provenance.cursors.add(self.cursor)
         self.left: list[tuple[int, bool]] = []  # for `Update.left`, once nothing is planned any more
-        self._is_resumed = bool(since and row != NONE)
+        # What is appended to a known text can be judged as it comes, unless the transcript goes on otherwise.
+        is_at_end = since and row != NONE and provenance.transcripts.next[row] == NONE
+        self._may_survey = bool(opening and (opening.previous or not is_at_end))
         self._is_open = bool(since and since.unfinished and row != NONE)
         self._count = since.records if since else 0  # of the records before the next one
         self._surveyed = 0
@@ -41,12 +43,12 @@ class Recogniser:
         """The verdicts on the next records, by their places. A negative place is of an earlier record."""
         verdicts = self._as_planned(records) if self._planned else self._as_transcribed(records)
         done = max(len(verdicts) and max(verdicts) + 1, self._surveyed - self._count)
-        opening, is_whole_file = self._opening, not (self._is_resumed or self._surveyed)
+        opening = self._opening
         if done < len(records) and len(self._provenance.transcripts):
-            if opening and is_whole_file:
+            if opening and self._may_survey:
                 if opening.previous or any(map(self._copies, records)):
                     self._survey(opening)
-                    verdicts = self._as_planned(records)
+                    verdicts |= self._as_planned(records)
             elif any(map(self._copies, records[done:])):
                 found = self._compared(
                     [*self._recent, *records], is_file=False, first=len(self._recent) + done
@@ -89,7 +91,7 @@ class Recogniser:
         verdicts = self._compared(records, is_file=True, first=self._count)
         coming = range(self._count, max(verdicts, default=-1) + 1)
         self._planned.extend((records[i], verdicts.get(i)) for i in coming)
-        self._surveyed = max(len(records), 1)
+        self._surveyed, self._may_survey = len(records), False
         leading = next((verdict for _, verdict in self._planned if verdict and verdict.leads), None)
         if leading and self.cursor.row == NONE:
             self.cursor.row = self._provenance.transcripts.head[leading.row]
@@ -111,7 +113,7 @@ class Recogniser:
             # A file of many joined texts is compared with each where it holds that one.
             start, stop = (open_places[0], open_places[-1] + 1) if verdicts else (0, len(records))
             is_at_home = self.cursor.row != NONE and transcripts.head[self.cursor.row] == head
-            rows = list(transcripts.following(self.cursor.row if is_at_home else head))
+            rows = list(transcripts.following(self.cursor.row if is_at_home and not is_file else head))
             comparison = Comparison(records[start:stop], rows, transcripts, self._is_forgotten, head == own)
             if may_repeat and comparison.is_version(LONG_RUN if verdicts else least):
                 open_row = last_row if previous and previous.unfinished else NONE

@@ -14,7 +14,7 @@ class Opening:
 
     survey: Callable[[], Iterator[Event]]  # reads the whole file once more, without its bad records
     since: Bookmark | None = None  # the file begins with this text, which is passed over
-    previous: Bookmark | None = None  # or else, what a file of this name began with before it was changed
+    previous: Bookmark | None = None  # what a file of this name began with before it was changed
     outdates: Bookmark | None = None  # no file is at this bookmark any more
     new_log: bool = False
     transcribes: bool = False  # the chunks are the text of `since`, which was learned without a transcript

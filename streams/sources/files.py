@@ -117,8 +117,9 @@ class Files:
         is_same_file = since is not None and since.inode == file.status.st_ino
         if not since and self._is_being_copied(file):
             return
-        if since and is_same_file and (since != previous or since.modified == file.status.st_mtime_ns):
-            previous = None  # it was only renamed, or not touched at all
+        if since and previous and is_same_file:
+            is_untouched = since == previous and since.modified == file.status.st_mtime_ns
+            previous = None if is_untouched or previous.inode != since.inode else previous  # or only renamed
         if previous and (rotation := self._rotation(file, previous)):
             is_new_log = _is_new_log(file, rotation, previous)
             if is_new_log or not is_same_file:
@@ -130,12 +131,14 @@ class Files:
                     file, Opening(file.survey, None if is_new_log else since, new_log=is_new_log)
                 )
                 return
-        if previous and not since and not self._options.follow:
+        # An edited file may still begin with an earlier bookmark.
+        edited = (
+            previous if previous and (not since or since.prefix.length < previous.prefix.length) else None
+        )
+        if edited and not self._options.follow:
             log.warning("%s has changed since it was learned, so it is searched for new messages", file.path)
         is_new_log = bool(since and since.new_log and is_same_file)
-        yield from self._read(
-            file, Opening(file.survey, since, None if since else previous, new_log=is_new_log)
-        )
+        yield from self._read(file, Opening(file.survey, since, edited, new_log=is_new_log))
 
     def _resume_point(self, file: LogFile) -> Bookmark | None:
         found, length = self._shelf.begun_with(file.beginning())

@@ -16,7 +16,7 @@ from streams.cli.commands import add_commands
 from streams.cli.console import new_app, run
 from streams.text.vocabulary import live_words
 
-PATIENCE = 15  # seconds; a first run may have to compile
+PATIENCE = 120  # seconds; a first run may have to compile
 
 
 def wait_until(condition):
