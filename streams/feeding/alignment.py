@@ -10,7 +10,7 @@ _DEEPEST = 8  # levels of gaps within gaps, which bounds the time
 
 
 def align(ours: Sequence[int], theirs: Sequence[int]) -> list[Pair]:
-    """Places `(i, j)` with `ours[i] == theirs[j]`, rising in both. Either sequence may overhang either end."""
+    """Places `(i, j)` with `ours[i] == theirs[j]`, rising in both. Either may overhang either end."""
     pairs: list[Pair] = []
 
     def between(before: Pair | None, after: Pair | None, depth: int) -> None:

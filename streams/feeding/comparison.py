@@ -109,7 +109,7 @@ class Comparison:
         return verdicts | (self._reverted(verdicts) if self._is_own else {})
 
     def as_other_text(self, may_repeat: bool) -> dict[int, Verdict]:
-        """The verdicts if this is no version. Unless it `may_repeat` old records, they are only suspicions."""
+        """The verdicts if this is no version. Unless it `may_repeat` old records, they are suspicions."""
         verdicts: dict[int, Verdict] = {}
         for run in self._runs:
             is_kept = self._is_own and run[0] != (0, 0)  # in a file that was rewritten, and not as its banner

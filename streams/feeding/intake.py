@@ -66,7 +66,7 @@ class Intake:
             tally.known += since.posts - forgotten
 
     def changes(self, chunk: Chunk, make_id: IdMaker) -> Iterator[Change]:
-        """One for each delete and each run of other events, since a delete depends on all that came before."""
+        """One for each delete and each run of other events, as a delete depends on all before it."""
         events = chunk.events
         records = self._provenance.hashes(events[0]).records(events) if events else []
         verdicts = {} if self.opening and self.opening.transcribes else self._recogniser.recognise(records)

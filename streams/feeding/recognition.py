@@ -17,8 +17,8 @@ _SURVEYED_AT_ONCE = 4096
 class Recogniser:
     """Follows one pass over one source. It reads the provenance, and changes only its own cursor.
 
-    While records go on as the transcript does, they are known. Otherwise the transcripts that hold any of them
-    are compared with the whole file, or if the source cannot be read ahead, with its latest records.
+    While records go on as the transcript does, they are known. Otherwise the transcripts that hold any of
+    them are compared with the whole file, or if the source cannot be read ahead, with its latest records.
     """
 
     def __init__(self, provenance: Provenance, source: str, opening: Opening | None) -> None:

@@ -38,7 +38,7 @@ class Follower:
         return read_header(self.path).checksum != self.checksum
 
     def new_entries(self) -> tuple[Entries, int]:
-        """Also return the first segment that is missing. A save deletes segments, so ask `is_replaced` next."""
+        """Also return the first missing segment. A save deletes segments, so ask `is_replaced` next."""
         entries: Entries = []
         place = self.place
         if self.is_format_1:  # which left out the segments that stayed empty

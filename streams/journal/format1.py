@@ -1,7 +1,7 @@
 """Opening model files and journals of format 1, which kept positions and deletes in the model's notes.
 
-That format has no transcripts. Its marks become bookmarks, whose text is transcribed when a file is next found
-to begin with it. Until then, the ids and the checksums that it does have stand in for a transcript.
+That format has no transcripts. Its marks become bookmarks, whose text is transcribed when a file is next
+found to begin with it. Until then, its ids and checksums stand in for a transcript.
 """
 
 import base64
@@ -35,7 +35,7 @@ def _progress(notes: dict[str, Any]) -> dict[str, Any]:
 
 
 class Migration:
-    """Takes format 1's notes out of a model's own, follows its journal, and ends by filling the provenance."""
+    """Takes format 1's notes out of a model's own, follows its journal, and then fills the provenance."""
 
     def __init__(self, notes: dict[str, Any], provenance: Provenance) -> None:
         self._provenance = provenance

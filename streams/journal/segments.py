@@ -1,7 +1,7 @@
 """The changes since the last save, written down before they are made.
 
-A line of the journal is a checksum and the JSON of a `Change`. A save starts a new segment, which is a file of
-its own, and notes its number in the model, so earlier segments can go once the save is done.
+A line of the journal is a checksum and the JSON of a `Change`. A save starts a new segment, which is a file
+of its own, and notes its number in the model, so earlier segments can go once the save is done.
 """
 
 import os

@@ -18,7 +18,7 @@ def digest(text: str) -> bytes:
 
 
 class Hashes:
-    """Hashes with one model's salt, so that they cannot be looked up in a table or compared between models."""
+    """Hashes with one model's salt, so that no table lists them and no other model's are like them."""
 
     def __init__(self, salt: bytes) -> None:
         self.salt = salt

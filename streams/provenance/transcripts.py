@@ -59,9 +59,9 @@ class Transcripts:
     """Owns one table of rows, and an index that finds a row by its id, or without one by its words.
 
     A transcript is a linked list of rows, known by the number of its head. It holds all versions of one text:
-    a line that is inserted into the file is linked in at its place, and a line that leaves the file stays, with
-    `left` set. Only `keep` changes the rows' numbers. The columns are those of `Record` and `Row`; `source` and
-    `scope` point into `names`.
+    a line that is inserted into the file is linked in at its place, and a line that leaves the file stays,
+    with `left` set. Only `keep` changes the rows' numbers. The columns are those of `Record` and `Row`;
+    `source` and `scope` point into `names`.
     """
 
     def __init__(self) -> None:

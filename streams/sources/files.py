@@ -218,7 +218,7 @@ class Files:
         return [log for log in map(path.with_name, rotations.logs_of(path)) if log in self._listed]
 
     def _is_being_copied(self, file: LogFile) -> bool:
-        """Whether this is the start of a log that is about to be truncated, and is read in its place till then."""
+        """Whether this is the start of a log that is about to be truncated. Until then, the log is read."""
         logs = self._listed_logs(file.path) if self._skips_copies else []
         return any(self._file(log).begins_with(Prefix.of(file.beginning())) for log in logs if log.exists())
 

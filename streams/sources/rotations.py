@@ -1,4 +1,4 @@
-"""Where a log's text has gone when it was rotated. Names and inodes suggest files, and their content decides."""
+"""Where a log's text went when it was rotated. Names and inodes suggest files, and content decides."""
 
 import os
 import re
@@ -13,7 +13,7 @@ _BACKUP = re.compile(r"(?:~|\.bak|\.orig)$")  # an editor's, so the file itself 
 
 
 def logs_of(path: Path) -> list[str]:
-    """The names that this could be a rotation of: app.log for app.log.1.gz, app-2027-01-02.log or app.log.old."""
+    """What this could be a rotation of: app.log for app.log.1.gz, app-2027-01-02.log or app.log.old."""
     name = uncompressed(path).name
     return [name[: found.start()] + name[found.end() :] for found in _COUNTER.finditer(name) if found.start()]
 

@@ -210,8 +210,8 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[Any, Header]]:
                 saved = shaped(parse_json(file.metadata()[_HEADER].encode()), {"version": int}, "its header")
                 if saved["version"] > FORMAT_VERSION:
                     raise ModelFileError(
-                        f"{path} was saved by a newer streamgram (format {saved['version']}, and this one reads "
-                        f"up to {FORMAT_VERSION}): upgrade streamgram"
+                        f"{path} was saved by a newer streamgram (format {saved['version']}, and this one "
+                        f"reads up to {FORMAT_VERSION}): upgrade streamgram"
                     )
                 header = Header(saved["version"], saved.get("kind"), saved.get("crc32", 0))
                 require(header.version >= 1 and shaped(header, (int, str, int), "its header"), "its version")

@@ -57,7 +57,7 @@ def answers(model):
 
 
 def killed_writer(folder):
-    """Two models beside their sources, as a kill leaves them: some of each change is saved, and some journaled."""
+    """Two models beside their sources, as a kill leaves them: half saved and half journaled."""
 
     def grow(name, lines):
         with open(live / name, "a") as file:

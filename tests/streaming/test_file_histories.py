@@ -39,7 +39,7 @@ class File:
 
 
 class Histories(RuleBasedStateMachine):
-    """Every message is one word that no other has, and every new file is long enough to be told from chance."""
+    """Each message is one word that no other has, and each file is long enough to be told from chance."""
 
     @initialize(fields=st.sampled_from([None, (), ("author",), ("id",), ("id", "author"), ("time",)]))
     def start(self, fields):
