@@ -24,6 +24,7 @@ FORMAT_VERSION = 2
 _HEADER = "streamgram"
 _FACTS = "facts"  # JSON, stored as an array because safetensors limits the size of its header
 _DTYPE = re.compile("BOOL|[IU](?:8|16|32|64)|F(?:32|64)")
+_SPARE_BYTES = 1 << 22
 _PARTIAL = ".partial"
 _replacing = threading.Lock()
 
@@ -182,6 +183,7 @@ def read_model(path: str | os.PathLike[str], kind: str) -> Contents:
             raise ModelFileError(f"{path} holds an {header.kind} model, not an {kind} model")
         names = file.keys()
         require(all(_DTYPE.fullmatch(file.get_slice(name).get_dtype()) for name in names), "an array's type")
+        np.empty(os.path.getsize(path) + _SPARE_BYTES, np.uint8)  # raises where the library would abort
         arrays = {name: file.get_tensor(name) for name in names}
         require(header.checksum == _checksum(arrays) and _FACTS in arrays, "its checksum")
         facts = shaped(parse_json(arrays.pop(_FACTS).tobytes()), dict, "its list of facts")
