@@ -1,13 +1,10 @@
 """The commands. `learn` and `forget` are the ones that `imm` has too."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import islice
-from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
-from rich.table import Table
 from rich.text import Text
 
 from athdp import ATHDP, Topic
@@ -15,13 +12,16 @@ from athdp.cli import views
 from athdp.cli.demo import demo
 from athdp.cli.report import report
 from streams import Post
-from streams.cli.cluster import Ray, latest_model, model_file
-from streams.cli.commands import Encoding, Fields, Format, Sources, add_commands, become_writer, read_posts
-from streams.cli.console import AsJson, Device, ModelPath, Workers, new_app, out, print_json, run
+from streams.cli import console
+from streams.cli.commands import add_commands
+from streams.cli.console import AsJson, Device, ModelPath, Workers, counted, out, print_facts, print_json
+from streams.cli.models import Opener, Ray, model_file
+from streams.cli.sources import Encoding, Fields, Format, Sources, read_posts
 from streams.errors import BadValue
 
 _POSTS_AT_ONCE = 1024
 _NEW = "A new model"
+_OPENER = Opener(ATHDP, "athdp.cluster:ShardedATHDP")
 
 
 def _settings(
@@ -40,32 +40,12 @@ def _settings(
     seed: Annotated[int | None, typer.Option(help="Of the sampler.", rich_help_panel=_NEW)] = None,
     workers: Workers = None,
 ) -> dict[str, Any]:
-    return {
-        "tokens": tokens,
-        "author_weight": author_weight,
-        "style": style,
-        "window": window,
-        "seed": seed,
-        "workers": workers,
-    }
+    return locals()
 
 
-def _sharded_class() -> Any:
-    from athdp.cluster import ShardedATHDP
-
-    return ShardedATHDP
-
-
-@contextmanager
-def _opened(path: Path, ray: str | None, workers: int | None = None) -> Iterator[Any]:
-    with latest_model(path, ray, ATHDP, _sharded_class) as model:
-        model.workers = workers or model.workers
-        yield model
-
-
-app = new_app("Find the topics of a forum's authors and sections, as its posts arrive.")
+app = console.new_app("Find the topics of a forum's authors and sections, as its posts arrive.")
 app.command()(demo)
-add_commands(app, ATHDP, _settings, sharded=_sharded_class)
+add_commands(app, ATHDP, _settings, _OPENER.sharded)
 app.command()(report)
 
 
@@ -79,11 +59,11 @@ def resample(
 ) -> None:
     """Improve the topics by going over all that was learned again, and save."""
     model_file(path, ray).stat()  # a missing model is an error here, not a new model
-    with become_writer(path, ray, ATHDP, _sharded_class, {"workers": workers}) as checkpoint:
-        model = cast(ATHDP, checkpoint.models[0])  # or its sharded kind
+    checkpoint, model = _OPENER.writing(path, ray, workers=workers)
+    with checkpoint:
         model.resample(sweeps, device)
-        checkpoint.save()
-        out.print(f"The model has {model.stats().topics:,} topics.")
+        count = model.stats().topics
+    out.print(f"The model has {counted(count, 'topic')}.")
 
 
 @app.command()
@@ -103,7 +83,7 @@ def topics(
     if author is not None and (section or tree):
         raise BadValue("--author cannot go with --section or --tree")
     section = "/".join(filter(None, section.split("/")))
-    with _opened(path, ray) as model:
+    with _OPENER.reading(path, ray) as model:
         if author is not None and author not in model.authors():
             raise BadValue(f"{path} holds no post by {author!r}")
         if section not in model.sections():
@@ -125,7 +105,7 @@ def topics(
                     print_json(record)
             else:
                 shown = found[: top or 20]
-                out.print(views.topic_table(shown, f"{len(shown):,} of {len(found):,} topics"))
+                out.print(views.topic_table(shown, f"{len(shown):,} of {counted(len(found), 'topic')}"))
 
 
 @app.command()
@@ -148,7 +128,7 @@ def attribute(
     """Guess who wrote each post, from its style and its place. This is evidence, not proof."""
     if why and ray is not None:
         raise BadValue("--why needs style, which a sharded model does not have")
-    with _opened(path, ray, workers) as model:
+    with _OPENER.reading(path, ray, workers=workers) as model:
         for posts in _in_groups(read_posts(sources, format, fields, encoding)):
             results = model.attribute(posts, top, strangers=strangers, device=device)
             for post, result in zip(posts, results, strict=True):
@@ -173,7 +153,7 @@ def similar(
     as_json: AsJson = False,
 ) -> None:
     """Show the authors whose topics are most like this one's."""
-    with _opened(path, ray) as model:
+    with _OPENER.reading(path, ray) as model:
         if name not in model.authors():
             raise BadValue(f"{path} holds no post by {name!r}")
         for found in model.similar_authors(name, top):
@@ -196,7 +176,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score posts that the model has not learned: completion perplexity, and authors named right."""
-    with _opened(path, ray, workers) as model:
+    with _OPENER.reading(path, ray, workers=workers) as model:
         posts = list(read_posts(sources, format, fields, encoding))
         signed = [post for post in posts if post.author is not None]
         named = model.attribute(signed, 1, device=device)
@@ -206,19 +186,19 @@ def evaluate(
             "perplexity": model.perplexity(posts, device),
             "attribution_accuracy": right / len(signed) if signed else None,
         }
-    _show(facts, as_json)
+    print_facts(facts, as_json)
 
 
 @app.command()
 def info(path: ModelPath, ray: Ray = None, as_json: AsJson = False) -> None:
     """Show a model's size and settings."""
-    with _opened(path, ray) as model:
+    with _OPENER.reading(path, ray) as model:
         facts = {**model.stats()._asdict(), "sections": len(model.sections()) - 1}
-        _show({**facts, "settings": model.settings, "priors": model.priors}, as_json)
+        print_facts({**facts, "settings": model.settings, "priors": model.priors}, as_json)
 
 
 def main() -> None:
-    run(app)
+    console.run(app)
 
 
 def _records(found: list[Topic]) -> list[dict[str, Any]]:
@@ -228,21 +208,3 @@ def _records(found: list[Topic]) -> list[dict[str, Any]]:
 def _in_groups(posts: Iterable[Post]) -> Iterator[list[Post]]:
     stream = iter(posts)
     return iter(lambda: list(islice(stream, _POSTS_AT_ONCE)), [])
-
-
-def _show(facts: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        print_json(facts)
-        return
-    table = Table(show_header=False, box=None)
-    for name, value in facts.items():
-        table.add_row(Text(name.replace("_", " "), "bold"), _readable(value))
-    out.print(table)
-
-
-def _readable(value: Any) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{name}={_readable(part)}" for name, part in value.items() if part is not None)
-    if isinstance(value, int | float):
-        return f"{round(value, 3):,}"
-    return "-" if value is None else str(value)

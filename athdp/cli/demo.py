@@ -9,13 +9,13 @@ from rich.text import Text
 
 from athdp import ATHDP, Simulation
 from athdp.cli.views import guesses, section_tree, topic_table
-from streams.cli.console import out
+from streams.cli.console import counted, out
 
 _FRAMES, _SECONDS_A_FRAME = 60, 0.1
 
 
 def demo(
-    posts: Annotated[int, typer.Option(min=1, help="How many posts to simulate.")] = 1500,
+    posts: Annotated[int, typer.Option(min=1, max=10**9, help="How many posts to simulate.")] = 1500,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives another forum.")] = 0,
 ) -> None:
     """Watch topics appear as a simulated forum is written."""
@@ -27,9 +27,8 @@ def demo(
             # Slowly at first, while most topics are born.
             learned = max(1, round(posts * (frame / _FRAMES) ** 3))
             model.learn_many(forum.posts(learned - model.stats().messages))
-            live.update(
-                topic_table(model.topics(words=6)[:12], f"Topics after {learned:,} posts"), refresh=True
-            )
+            title = f"Topics after {counted(learned, 'post')}"
+            live.update(topic_table(model.topics(words=6)[:12], title), refresh=True)
             time.sleep(_SECONDS_A_FRAME * out.is_terminal)
 
     out.print("\n" * (not out.is_terminal) + "\nWhat each section talks about", style="italic")

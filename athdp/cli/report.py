@@ -1,5 +1,6 @@
 """The `report` command."""
 
+from os.path import realpath
 from pathlib import Path
 from typing import Annotated
 
@@ -7,12 +8,11 @@ import typer
 
 from athdp import ATHDP
 from athdp.report.report import TITLE, Report
-from streams.cli.console import ModelPath, err, out, print_json
-from streams.cli.outputs import check_is_not_model
+from streams.cli.console import ModelPath, counted, err, print_json, print_line
+from streams.cli.models import Opener, check_is_not_model
 from streams.cli.sources import Encoding, Fields, Format, read_posts
 from streams.errors import BadValue
 from streams.storage.modelfile import replace_file
-from streams.text.escaping import printable
 
 
 def report(
@@ -41,21 +41,21 @@ def report(
 ) -> None:
     """Write a page of the topics, sections, authors and trends, or their tables."""
     originals = read_posts(sources, format, fields, encoding) if sources else ()
-    model = ATHDP.load(path)
+    model = Opener(ATHDP).load(path)
     findings = Report(model, originals, title=title, examples=examples, all_posts=all_posts)
     if examples and (unfound := findings.summary["posts"] - findings.summary["posts_with_text"]):
-        advice = "The sources do not hold them." if sources else "Name the sources to quote their text."
-        err.print(f"note: {unfound:,} posts can only be shown as tokens. {advice}", style="dim")
+        advice = "The sources lack the text." if sources else "Name the sources to quote the text."
+        err.print(f"note: {counted(unfound, 'post')} can only be shown as tokens. {advice}", style="dim")
     outputs = outputs or ([] if as_json else [path.with_suffix(".html")])
     files = {target: data for output in outputs for target, data in findings.files(output).items()}
     for target in files:  # before any is written
         check_is_not_model(target, path)
-        if target.resolve() in (Path(source).resolve() for source in sources or ()):
+        if realpath(target) in map(realpath, sources or ()):
             raise BadValue(f"{target} is one of the sources: name another file")
     for target, data in files.items():
         replace_file(target, data)
         if not as_json:
-            out.print(printable(f"Wrote {target}."), soft_wrap=True)
+            print_line(f"Wrote {target}.")
     if as_json:
         for table, records in findings.tables().items():
             for record in records:

@@ -6,10 +6,9 @@ import typer
 
 from imm.cli import queries
 from imm.cli.demo import demo
-from imm.cli.serve import serve_command
+from imm.cli.serve import serve
 from imm.cli.watch import watch
-from imm.model import InfiniteMarkovModel
-from streams.cli.commands import add_commands
+from streams.cli.commands import add_commands, with_options
 from streams.cli.console import Workers, new_app, run
 
 _PANEL = "A new model"
@@ -39,13 +38,12 @@ def model_options(
     seed: Annotated[int | None, typer.Option(help="For the sampler.", rich_help_panel=_PANEL)] = None,
     workers: Workers = None,
 ) -> dict[str, Any]:
-    shape = {"tokens": tokens, "adaptive": adaptive, "max_order": max_order, "window": window}
-    return {**shape, "seed": seed, "workers": workers}
+    return locals()
 
 
 app = new_app("A language model that learns from live text, and can unlearn it again.")
 app.command()(demo)
-add_commands(app, InfiniteMarkovModel, model_options, sharded=queries.sharded_class)
+add_commands(app, queries.OPENER.ordinary, model_options, queries.OPENER.sharded)
 app.command()(queries.predict)
 app.command()(queries.complete)
 app.command()(queries.generate)
@@ -53,7 +51,7 @@ app.command("eval")(queries.evaluate)
 app.command()(watch)
 app.command()(queries.info)
 app.command()(queries.export)
-app.command()(serve_command(model_options))
+app.command()(with_options(serve, model_options))
 
 
 def main() -> None:

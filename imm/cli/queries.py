@@ -3,21 +3,18 @@
 import math
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated
 
 import numpy as np
 import typer
-from rich.table import Table
 from rich.text import Text
 
 from imm.cli.display import ranking, shown
 from imm.model import InfiniteMarkovModel
 from imm.results import END
-from streams.cli.cluster import Ray, latest_model
-from streams.cli.console import AsJson, Device, ModelPath, Workers, out, print_json
-from streams.cli.outputs import check_is_not_model
+from streams.cli.console import AsJson, Device, ModelPath, Workers, out, print_facts, print_json, print_line
+from streams.cli.models import Opener, Ray, check_is_not_model
 from streams.cli.sources import Encoding, Fields, Format, Sources, read_posts
 from streams.errors import BadValue
 from streams.events import Post
@@ -30,28 +27,18 @@ Beginning = Annotated[
     ),
 ]
 _GENERATED_AT_ONCE = 256
-
-
-def sharded_class() -> Any:
-    from imm.cluster import ShardedLanguageModel
-
-    return ShardedLanguageModel
-
-
-def _opened(path: Path, ray: str | None = None) -> AbstractContextManager[Any]:
-    return latest_model(path, ray, InfiniteMarkovModel, sharded_class)
-
-
-def _whole(path: Path) -> InfiniteMarkovModel:
-    with _opened(path) as lm:
-        return cast(InfiniteMarkovModel, lm)
+OPENER = Opener(InfiniteMarkovModel, "imm.cluster:ShardedLanguageModel")
 
 
 def _texts(text: str) -> Iterator[str]:
     if text != "-":
         yield text
-    else:  # blank lines count too, so that there is one answer for each line
-        yield from (line.decode("utf-8-sig").rstrip("\r\n") for line in sys.stdin.buffer)
+        return
+    for number, line in enumerate(sys.stdin.buffer, 1):  # blank ones too, so that each line has an answer
+        try:
+            yield line.decode("utf-8-sig").rstrip("\r\n")
+        except UnicodeDecodeError:
+            raise BadValue(f"line {number:,} of standard input is not UTF-8") from None
 
 
 def predict(
@@ -62,7 +49,7 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """The likeliest next tokens."""
-    with _opened(path, ray) as lm:
+    with OPENER.reading(path, ray) as lm:
         of_bytes = lm.settings["tokens"] == "bytes"
         for context in _texts(text):
             predictions = lm.predict(context, k)
@@ -80,7 +67,7 @@ def complete(
     as_json: AsJson = False,
 ) -> None:
     """Ways to finish a half-typed word."""
-    lm = _whole(path)
+    lm = OPENER.load(path)
     for typed in _texts(text):
         completions = lm.complete(typed, k)
         if as_json:
@@ -111,7 +98,7 @@ def generate(
     as_json: AsJson = False,
 ) -> None:
     """Write text in the manner of what was learned."""
-    lm, seeds = _whole(path), np.random.default_rng(seed)
+    lm, seeds = OPENER.load(path), np.random.default_rng(seed)
     for prompt in _texts(text):
         for done in range(0, count, _GENERATED_AT_ONCE):
             prompts = [prompt] * min(count - done, _GENERATED_AT_ONCE)
@@ -160,8 +147,7 @@ def evaluate(
         if not messages:
             raise BadValue("the sources hold no text")
 
-    with _opened(path, ray) as lm:
-        lm.workers = workers or lm.workers
+    with OPENER.reading(path, ray, workers=workers) as lm:
         stream = texts(read_posts(sources, format, fields, encoding, "Scoring"))
         if plot is None:
             perplexity = lm.perplexity(stream, learn)
@@ -171,49 +157,30 @@ def evaluate(
             check_is_not_model(plot, path)
             frozen, learning = plot_evaluation(lm, stream, plot)
             perplexity = (learning if learn else frozen).perplexity
-    _print_facts(
-        {"messages": messages, "perplexity": perplexity, "bits_per_token": math.log2(perplexity)}, as_json
-    )
+    facts = {"messages": messages, "perplexity": perplexity, "bits_per_token": math.log2(perplexity)}
+    print_facts(facts, as_json)
 
 
 def info(path: ModelPath, ray: Ray = None, as_json: AsJson = False) -> None:
     """A model's size, settings and surest phrases."""
-    with _opened(path, ray) as lm:
-        stats, phrases = lm.stats()._asdict(), lm.phrases(8) if ray is None else []
+    with OPENER.reading(path, ray) as lm:
+        facts = {**lm.stats()._asdict(), "settings": lm.settings}
+        phrases = lm.phrases(8) if ray is None else []
     if as_json:
-        print_json({**stats, "settings": lm.settings, "phrases": [phrase.text for phrase in phrases]})
-        return
-    settings = ", ".join(f"{name}={value!r}" for name, value in lm.settings.items() if value is not None)
-    _print_facts({**stats, "settings": settings}, as_json)
-    out.print("", ranking((shown(phrase.text), phrase.probability) for phrase in phrases))
+        print_json({**facts, "phrases": [phrase.text for phrase in phrases]})
+    else:
+        print_facts(facts, as_json)
+        out.print("", ranking((shown(phrase.text), phrase.probability) for phrase in phrases))
 
 
 def export(
     path: ModelPath,
     output: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="By default MODEL.arpa.")] = None,
-    named_output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The same.")
-    ] = None,
-    arpa: Annotated[bool, typer.Option("--arpa", help="The format of KenLM and of most decoders.")] = False,
+    arpa: Annotated[bool, typer.Option("--arpa", help="The only format, so this may be left out.")] = True,
     order: Annotated[int, typer.Option(help="The longest n-gram: 2 to 6.")] = 5,
 ) -> None:
-    """Write the tree as an n-gram file for other tools."""
-    if not arpa:
-        raise BadValue("name the format: --arpa")
-    target = output or named_output or path.with_suffix(".arpa")
+    """Write the tree as an ARPA n-gram file, which KenLM and most decoders read."""
+    lm, target = OPENER.load(path), output or path.with_suffix(".arpa")
     check_is_not_model(target, path)
-    _whole(path).export_arpa(target, order)
-    out.print(printable(f"Wrote {target}."), soft_wrap=True)
-
-
-def _print_facts(facts: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        print_json(facts)
-        return
-    table = Table.grid(padding=(0, 2))
-    for name, value in facts.items():
-        text = (
-            f"{value:,}" if isinstance(value, int) else f"{value:,.2f}" if isinstance(value, float) else value
-        )
-        table.add_row(Text(name.replace("_", " "), "bold"), Text(text))
-    out.print(table)
+    lm.export_arpa(target, order)
+    print_line(f"Wrote {target}.")

@@ -1,19 +1,17 @@
 """`imm watch`: print the surprising lines of a log as they come."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from rich.text import Text
 
-from streams.cli.console import AsJson, err, out, print_json
+from imm.watch import Verdict, Watcher
+from streams.cli.console import AsJson, counted, err, out, print_json
 from streams.cli.sources import Encoding, Fields, Follow, Format, open_sources
 from streams.errors import BadValue
 from streams.events import Post
 from streams.text.escaping import printable
-
-if TYPE_CHECKING:
-    from imm.watch import Verdict
 
 
 def watch(
@@ -30,8 +28,6 @@ def watch(
     as_json: AsJson = False,
 ) -> None:
     """Print the surprising lines of a log as they come: tail -F app.log | imm watch"""
-    from imm.watch import Watcher
-
     if format == "tokens":
         raise BadValue("watch judges whole lines, so it cannot read the tokens format")
     format = format or (None if fields else "text")  # the keys of a JSON log are part of what is usual
@@ -44,18 +40,17 @@ def watch(
         if (verdict := watcher.see(line)).alert:
             (_print_record if as_json else _print_marked)(number, line, verdict)
     if number <= warmup:
-        err.print(
-            f"All {number:,} lines fell in the warm-up, so none was judged: lower --warmup.", style="dim"
-        )
+        advice = "so nothing was judged: lower --warmup"
+        err.print(f"The input ended in the warm-up, after {counted(number, 'line')}, {advice}.", style="dim")
 
 
-def _print_record(number: int, line: str, verdict: "Verdict") -> None:
+def _print_record(number: int, line: str, verdict: Verdict) -> None:
     _, surprise, threshold, start, end = verdict
     place = {"token": line[start:end], "start": start, "end": end}
     print_json({"number": number, "text": line, **place, "surprise": surprise, "threshold": threshold})
 
 
-def _print_marked(number: int, line: str, verdict: "Verdict") -> None:
+def _print_marked(number: int, line: str, verdict: Verdict) -> None:
     parts = line[: verdict.start], line[verdict.start : verdict.end], line[verdict.end :]
     before, word, after = (printable(part).replace("\n", "\\n") for part in parts)
     marked = (f"»{word}«", "bold red")  # the marks stay when colour is lost in a pipe

@@ -1,6 +1,5 @@
 """The server's own endpoints: one for each verb of the model."""
 
-import math
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -10,6 +9,7 @@ from imm.server import schemas
 from imm.server.live import LiveModel
 from imm.server.replies import EVENTS, event_stream, long_reply, refusal, reply
 from streams import Post
+from streams.base.perplexity import perplexity
 
 _SHORT_TEXT, _SHORT_K = 1000, 100  # up to these, a prediction is too brief to hold up other requests
 
@@ -19,7 +19,7 @@ def add_endpoints(router: APIRouter, live: LiveModel) -> None:
 
     @router.get("/health", response_model=schemas.Health)
     async def health() -> Response:
-        """200 while all is well, and 503 if a save has failed or the source has broken down."""
+        """200 while all is well, and 503 if saving, or following the source or the file, has failed."""
         return refusal(503, trouble) if (trouble := live.trouble) else reply({"status": "ok"})
 
     @router.post("/predict", response_model=schemas.Predictions)
@@ -32,8 +32,8 @@ def add_endpoints(router: APIRouter, live: LiveModel) -> None:
     @router.post("/complete", response_model=schemas.Completions)
     async def complete(body: schemas.Complete) -> Response:
         """Ways to finish a half-typed word, or after a space, to go on."""
-        lane = live.short if len(body.typed) <= _SHORT_TEXT else live.long
-        completions = await lane.run(lm.complete, body.typed, body.k)
+        executor = live.short if len(body.typed) <= _SHORT_TEXT else live.long
+        completions = await executor.run(lm.complete, body.typed, body.k)
         return reply({"completions": [completion._asdict() for completion in completions]})
 
     @router.post("/score", response_model=schemas.Scored)
@@ -49,19 +49,19 @@ def add_endpoints(router: APIRouter, live: LiveModel) -> None:
         if body.stream:
             return event_stream(live.long, ({"text": _plain(piece)} for piece in pieces))
         whole = await live.long.collect(pieces)
-        is_text = live.spelling.has_text and all(isinstance(piece, str) for piece in whole)
+        is_text = live.token_text.has_text and all(isinstance(piece, str) for piece in whole)
         return reply({"text": "".join(whole) if is_text else [id for piece in whole for id in piece]})
 
     @router.post("/learn", response_model=schemas.Learned)
     async def learn(body: schemas.Learn) -> Response:
         """Learn a message. Once this has answered, the message survives a crash of the server."""
-        (id,) = await live.learn([_post(body)])
+        (id,) = await live.learn([Post(**vars(body))])
         return reply({"id": id})
 
     @router.post("/learn_many", response_model=schemas.LearnedMany)
     async def learn_many(body: schemas.LearnMany) -> Response:
         """Learn messages in order. If one is bad, none is learned."""
-        return reply({"ids": await live.learn(list(map(_post, body.messages)))})
+        return reply({"ids": await live.learn([Post(**vars(each)) for each in body.messages])})
 
     @router.post("/forget", response_model=schemas.Forgotten)
     async def forget(body: schemas.Forget) -> Response:
@@ -80,18 +80,13 @@ def _plain(piece: Any) -> Any:
     return list(piece) if isinstance(piece, bytes) else piece
 
 
-def _post(message: schemas.Learn) -> Post:
-    return Post(**vars(message))
-
-
 def _score(live: LiveModel, text: str | list[int]) -> Response:
     explained = live.lm.explain(text)
     tokens = [each.token for each in explained[:-1]]
-    parts = live.spelling.parts(text, tokens) if isinstance(text, str) else [""] * len(tokens)
+    parts = live.token_text.parts(text, tokens) if isinstance(text, str) else [""] * len(tokens)
     log_prob = sum(each.log_prob for each in explained)
     rows = [
         {"token": token, "text": part, "log_prob": each.log_prob, "order": each.order}
         for token, part, each in zip([*tokens, None], [*parts, ""], explained, strict=True)
     ]
-    perplexity = math.exp(min(-log_prob / len(rows), 700))  # JSON has no infinity
-    return long_reply({"log_prob": log_prob, "perplexity": perplexity, "tokens": rows})
+    return long_reply({"log_prob": log_prob, "perplexity": perplexity(log_prob, len(rows)), "tokens": rows})

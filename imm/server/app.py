@@ -1,18 +1,23 @@
-"""The parts of the server, put together."""
+"""The application: the endpoints, the playground and the reference page, behind the guard."""
 
 from importlib.metadata import version
+from importlib.resources import files
+from pathlib import PurePath
 
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from imm.server.api import add_endpoints
 from imm.server.guard import Guard
 from imm.server.live import LiveModel
 from imm.server.openai.endpoints import add_openai_endpoints
-from imm.server.pages import add_pages
 from imm.server.replies import refusal
 from imm.server.routing import JsonRoute
 from imm.server.schemas import Failure
+
+_PAGES = {"playground.html": "/", "reference.html": "/docs"}
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 
 def create_app(live: LiveModel, token: str | None = None) -> FastAPI:
@@ -30,9 +35,26 @@ def create_app(live: LiveModel, token: str | None = None) -> FastAPI:
     app.router.route_class = JsonRoute
     add_endpoints(app.router, live)
     add_openai_endpoints(app.router, live)
-    open_paths = {"/health", "/openapi.json", *add_pages(app.router)}
+    open_paths = {"/health", "/openapi.json", *_add_pages(app.router)}
     app.add_middleware(Guard, token=token, open_paths=open_paths)
     return app
+
+
+def _add_pages(router: APIRouter) -> list[str]:
+    """Serve the static files, which may load nothing from elsewhere. Return their paths."""
+    contents = {
+        _PAGES.get(file.name, f"/static/{file.name}"): (file.read_bytes(), kind)
+        for file in files("imm.server").joinpath("static").iterdir()
+        if (kind := _TYPES.get(PurePath(file.name).suffix))
+    }
+
+    async def page(request: Request) -> Response:
+        content, kind = contents[request.scope["path"]]
+        return Response(content, headers={"content-security-policy": _POLICY}, media_type=kind)
+
+    for path in contents:
+        router.add_route(path, page, include_in_schema=False)
+    return list(contents)
 
 
 async def _refuse(_: Request, error: HTTPException) -> Response:

@@ -8,7 +8,10 @@ _FIRST_STEP, _LONGEST_STEP = 16, 65_536  # tokens a point
 
 
 class Curve:
-    """When it is full, its points merge in pairs. Once they are as long as they get, the oldest goes."""
+    """Owns a bounded list of spans of tokens, each a point of the curve. Any thread may add to it or read it.
+
+    When the list is full, its spans merge in pairs. Once they have reached `_LONGEST_STEP`, the oldest goes.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -10,7 +10,12 @@ Item = TypeVar("Item")
 _TURN_SECONDS = 0.002
 
 
-class Lane:
+class Executor:
+    """Owns a few threads, which do blocking work for the event loop, in the order in which it was asked for.
+
+    An iterator has a thread for one turn, and then queues again. A turn is never shorter than one item.
+    """
+
     def __init__(self, name: str, threads: int = 1) -> None:
         self._threads = ThreadPoolExecutor(threads, f"imm {name}")
 
@@ -18,7 +23,7 @@ class Lane:
         return await asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
 
     async def turns(self, items: Iterator[Item]) -> AsyncIterator[list[Item]]:
-        """The items that each turn made. If the caller leaves, no more are made."""
+        """Yield a list of items after each turn. The iterator is advanced only while the caller asks."""
         more = True
         while more:
             ready, more = await self.run(_turn, items)

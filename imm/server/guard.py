@@ -17,7 +17,7 @@ _HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosni
 
 
 def is_loopback(host: str) -> bool:
-    """By its spelling alone: what another name resolves to is up to whoever owns the name."""
+    """No name is looked up, since whoever owns a name can point it anywhere."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -3,28 +3,38 @@
 import pickle
 import secrets
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from fastapi import HTTPException
 
 from imm.model import InfiniteMarkovModel
 from imm.server.curve import Curve
-from imm.server.executors import Lane
-from imm.server.token_text import Spelling
+from imm.server.executors import Executor
+from imm.server.replies import OUT_OF_ROOM
+from imm.server.token_text import TokenText
 from streams import Checkpoint, Post, feed
-from streams.errors import BadValue, InputError
+from streams.errors import InputError
+from streams.feeding.intake import Tally
 from streams.feeding.memory_limit import check_memory, default_limit
 from streams.journal.change import Change
 from streams.runtime.log import log
 
 Answer = TypeVar("Answer")
-_REFRESH_SECONDS = 0.1
+_REFRESH_SECONDS, _RETRY_SECONDS = 0.1, 1.0  # a refresh that fails may have read the whole file first
 _PORTION = 1024  # characters that a source teaches at a time; queries get their turn in between
 
 
 class LiveModel:
-    """Without a checkpoint it only answers, and may follow its file. With `read_only`, it still learns from what it follows."""
+    """Owns the model, its checkpoint, the executors, and at most one thread that follows a source or a file.
+
+    Endpoints query `lm` on an executor, and change it only through `learn` and `forget`, which put the change
+    in the journal before they return. `lm` is the same object for the server's whole life, even when a newer
+    file is loaded into it. Without a checkpoint, nothing is written. With one, `close` saves, and `read_only`
+    refuses only the clients' changes, not a source's.
+    """
 
     def __init__(
         self,
@@ -34,14 +44,14 @@ class LiveModel:
         read_only: bool = False,
         max_memory: int | None = None,
     ) -> None:
-        self.lm, self.name, self.spelling, self.curve = lm, name, Spelling(lm), Curve()
+        self.lm, self.name, self.token_text, self.curve = lm, name, TokenText(lm.tokenizer), Curve()
         self.read_only = read_only or checkpoint is None
         # Short queries queue neither behind long ones nor behind the disk.
-        self.short, self.long, self.writing = Lane("short"), Lane("long", 2), Lane("writing")
+        self.short, self.long, self.writing = Executor("short"), Executor("long", 2), Executor("writing")
         self._checkpoint, self._lock = checkpoint, lm.reading()
         self._max_memory = default_limit() if max_memory is None else max_memory
         self._stop = threading.Event()
-        self._feeder: threading.Thread | None = None
+        self._follower: threading.Thread | None = None
         self._trouble: str | None = None
 
     @property
@@ -52,7 +62,7 @@ class LiveModel:
         return self._trouble
 
     async def ask(self, query: Callable[..., Answer], *arguments: Any) -> Answer:
-        """A short query. A thread would cost more than it does, so only a busy model is left to one."""
+        """Run a short query at once, unless the model is busy: handing it to a thread costs more."""
         lock: Any = self._lock
         if not lock.acquire(blocking=False):
             return await self.short.run(query, *arguments)
@@ -68,71 +78,79 @@ class LiveModel:
     async def forget(self, id: str | int | None, author: Any) -> int:
         return await self.writing.run(self._writer().forget, id, author)
 
-    def follow(self, events: Any, scope: bool | str = True) -> None:
-        """Learn from a source in the background, until `close`."""
-        checkpoint = self._checkpoint
-        if checkpoint is None:
-            raise BadValue("following a source needs a checkpoint")
+    def follow(
+        self, events: Any, scope: bool | str = True, report: Callable[[Tally], None] | None = None
+    ) -> None:
+        """Learn from a source until it ends or fails, or until `close`. Then give `report` the tally."""
+        latest = deque([Tally()], maxlen=1)
 
         def learn() -> None:
             try:
                 feed(
                     events,
-                    checkpoint=checkpoint,
+                    checkpoint=self._checkpoint,
                     stop=self._stop,
                     max_memory=self._max_memory,
                     scope=scope,
+                    on_progress=latest.append,
                     portions=self._measured_portions,
                 )
             except Exception as error:
-                self._trouble = "learning from the source has stopped"
-                log.error("learning from the source has stopped: %s", error)
+                self._note_trouble("learning from the source has stopped", error)
+            if report:
+                with suppress(BrokenPipeError):  # whoever started the server may have read only its address
+                    report(latest[0])
 
-        self._feeder = threading.Thread(target=learn, name="imm feed", daemon=True)
-        self._feeder.start()
+        self._start(learn)
 
     def follow_file(self) -> None:
         """Keep up with whatever writes the model's file, until `close`."""
 
         def refresh() -> None:
-            while not self._stop.wait(_REFRESH_SECONDS):
+            while not self._stop.wait(_RETRY_SECONDS if self._trouble else _REFRESH_SECONDS):
                 try:
                     self.lm.refresh()
                     self._trouble = None
                 except Exception as error:  # the file may be mended, or come back
-                    if not self._trouble:
-                        log.error("following the model's file has failed: %s", error)
-                    self._trouble = "the model's file cannot be followed"
+                    self._note_trouble("the model's file cannot be followed, so answers may be stale", error)
 
-        self._feeder = threading.Thread(target=refresh, name="imm refresh", daemon=True)
-        self._feeder.start()
+        self._start(refresh)
 
     def warm_up(self) -> None:
         """Load every kernel now, with a model of the same kind, so that no request waits for the compiler."""
-        twin = InfiniteMarkovModel(self.spelling.tokenizer, self.lm.settings["adaptive"])
-        message = "a warm word" if self.spelling.has_text else [0]
+        twin = InfiniteMarkovModel(self.lm.tokenizer, self.lm.settings["adaptive"])
+        message = "a warm word" if self.token_text.has_text else [0]
         for lm in twin, self.lm:
             id = None if lm is self.lm else lm.learn(message)
             lm.cursor(message).push(lm.predict(message)[0].token)
             lm.explain(message)
             lm.generate(message, 2)
-            if self.spelling.has_text:
+            if self.token_text.has_text:
                 lm.complete("a wa")
             if id:
                 pickle.dumps(lm)  # or each forked save would load those kernels anew
                 lm.forget(id)
         if self._checkpoint:
             # A loaded model has no room to spare, and its first message would have every array copied while
-            # requests wait. One without tokens does that now, and leaves no trace.
+            # requests wait. Opening an empty message and discarding it makes that room now.
             with self._lock:
                 self.lm.apply(Change(discard=[self.lm.writer(secrets.token_hex()).id]))
 
     def close(self) -> None:
         self._stop.set()
-        if self._feeder:
-            self._feeder.join()
+        if self._follower:
+            self._follower.join()
         if self._checkpoint:
             self._checkpoint.close(save=False)
+
+    def _start(self, work: Callable[[], None]) -> None:
+        self._follower = threading.Thread(target=work, name="imm follower", daemon=True)
+        self._follower.start()
+
+    def _note_trouble(self, trouble: str, error: Exception) -> None:
+        if not self._trouble:
+            log.error("%s: %s", trouble, error, exc_info=not isinstance(error, InputError | OUT_OF_ROOM))
+        self._trouble = trouble
 
     def _writer(self) -> Checkpoint:
         if self.read_only or self._checkpoint is None:
@@ -141,23 +159,18 @@ class LiveModel:
 
     def _learned(self, checkpoint: Checkpoint, posts: list[Post]) -> Iterator[str]:
         for post in posts:
-            self.spelling.check(post, "text")
+            self.lm.tokenizer.pack(post, "text")
         check_memory([self.lm], self._max_memory)
         for portion in self._measured_portions(posts):
             yield from map(checkpoint.learn, portion)
 
     def _measured_portions(self, posts: list[Post]) -> Iterator[list[Post]]:
+        """Cut the posts into portions, and add each to the curve just before it is learned."""
         start, size = 0, 0
         for end, post in enumerate(posts, 1):
             size += len(post.text) + 8
             if size >= _PORTION or end == len(posts):
                 portion, start, size = posts[start:end], end, 0
-                self._measure(portion)
+                with suppress(InputError):  # learning will refuse the post too, and say why
+                    self.curve.add(self.token_text.count(portion), self.lm.perplexity(portion))
                 yield portion
-
-    def _measure(self, posts: list[Post]) -> None:
-        try:
-            tokens, perplexity = self.spelling.count(posts), self.lm.perplexity(posts)
-        except InputError:  # learning will refuse the post too, and say why
-            return
-        self.curve.add(tokens, perplexity)

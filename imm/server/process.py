@@ -11,14 +11,17 @@ import uvicorn
 from imm.server.app import create_app
 from imm.server.guard import check_exposure
 from imm.server.live import LiveModel
+from streams.errors import BadValue
 from streams.runtime.signals import Signals
 
-_SWITCH_SECONDS = 0.0002  # a request takes the interpreter back several times; Python's default is 5 ms
+_SWITCH_SECONDS = 0.0002  # each request waits for the GIL several times, by default for 5 ms
 _PARTING_SECONDS = 5  # for requests under way
 
 
 def listen(host: str, port: int, token: str | None) -> socket.socket:
     check_exposure(host, token)
+    if not (host.isascii() and host.isprintable()):
+        raise BadValue(f"--host takes an address or a name in ASCII, not {host!r}")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -55,7 +58,7 @@ def run(live: LiveModel, listener: socket.socket, token: str | None, begin: Call
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
-            self.should_exit |= bool(signals.received)  # one that came before uvicorn was listening for it
+            self.should_exit |= bool(signals.received)  # it came before uvicorn set its own handlers
             begin()
 
     with signals.deferred(), closing(live):

@@ -1,16 +1,19 @@
-"""JSON, Server-Sent Events and errors."""
+"""JSON, Server-Sent Events, and the status that each exception becomes."""
 
 import json
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fastapi.responses import Response, StreamingResponse
 from pydantic_core import PydanticSerializationError, to_json
 
-from imm.server.executors import Lane
+from imm.server.executors import Executor
+from streams.errors import InputError
+from streams.runtime.log import log
 
 JSON = "application/json"
 EVENTS = "text/event-stream"
+OUT_OF_ROOM = OSError | MemoryError | OverflowError  # on the disk, in memory, in the model's arrays
 # It writes ASCII, so no client takes U+2028 for the end of an event's line.
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
@@ -24,7 +27,7 @@ def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = N
 
 
 def long_reply(content: Any) -> Response:
-    """For a worker thread: `reply` would keep the interpreter to itself until it was done."""
+    """Call this from a worker thread. It lets other threads run as it encodes, which `reply` does not."""
     return Response("".join(_ENCODER.iterencode(content)), media_type=JSON)
 
 
@@ -34,10 +37,24 @@ def refusal(status: int, message: str, headers: Mapping[str, str] | None = None)
     return reply({"error": {"message": message, "type": kind}}, status, headers)
 
 
-def event_stream(lane: Lane, events: Iterator[Any]) -> Response:
-    async def lines() -> AsyncIterator[str]:
-        async for ready in lane.turns(f"data: {_ENCODER.encode(event)}\n\n" for event in events):
-            yield "".join(ready)
-        yield "data: [DONE]\n\n"
+def failure(error: Exception) -> Response:
+    """The answer to a request that raised. What the client cannot have caused is logged, and not quoted."""
+    if isinstance(error, InputError):
+        return refusal(400, str(error))
+    if isinstance(error, OUT_OF_ROOM):
+        return refusal(507, getattr(error, "strerror", None) or str(error) or "out of memory")
+    log.error("a request has failed", exc_info=error)
+    return refusal(500, "a fault in the server: its log has the traceback")
 
-    return StreamingResponse(lines(), media_type=EVENTS)
+
+def event_stream(executor: Executor, events: Iterator[Any]) -> Response:
+    """The last event is [DONE], or an error, since the status has been sent by then."""
+
+    def lines() -> Iterator[str]:
+        try:
+            yield from (f"data: {_ENCODER.encode(event)}\n\n" for event in events)
+            yield "data: [DONE]\n\n"
+        except Exception as error:
+            yield f"data: {bytes(failure(error).body).decode()}\n\n"
+
+    return StreamingResponse(("".join(turn) async for turn in executor.turns(lines())), media_type=EVENTS)

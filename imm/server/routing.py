@@ -1,4 +1,4 @@
-"""From a request to a checked body, and from an exception to a status."""
+"""From a request to a checked body."""
 
 import json
 from collections.abc import Callable, Coroutine
@@ -9,8 +9,8 @@ from fastapi.routing import APIRoute
 from pydantic import ValidationError
 
 from imm.server import limits
-from imm.server.replies import JSON, refusal
-from streams.errors import BadValue, InputError
+from imm.server.replies import JSON, failure, refusal
+from streams.errors import BadValue
 
 
 class JsonRoute(APIRoute):
@@ -30,10 +30,10 @@ class JsonRoute(APIRoute):
                 return await endpoint(schema.model_validate(await _read_json(request)))
             except ValidationError as error:
                 return refusal(400, _first_problem(error))
-            except InputError as error:
-                return refusal(400, str(error))
-            except (MemoryError, OverflowError, OSError) as error:
-                return refusal(507, getattr(error, "strerror", None) or str(error) or "out of memory")
+            except HTTPException:
+                raise
+            except Exception as error:
+                return failure(error)
 
         return handle
 
@@ -68,7 +68,7 @@ def _check_size(size: int) -> None:
 
 def _first_problem(error: ValidationError) -> str:
     problems = error.errors(include_url=False, include_input=False)
-    # Of a union's members, one whose type fits has the most to say.
+    # A union has a problem for each of its members. Prefer one that is more than a wrong type.
     problem = next((each for each in problems if not each["type"].endswith("_type")), problems[0])
     place = (str(part) for part in problem["loc"] if "[" not in str(part) and part not in ("str", "int"))
     return f"{'.'.join(place) or 'the body'}: {problem['msg'].removeprefix('Value error, ')}"

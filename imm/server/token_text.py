@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from imm.model import InfiniteMarkovModel
 from imm.queries.generation import INCOMPLETE
 from imm.results import END, Token
 from streams.text.tokenizers import Message, Tokenizer
@@ -13,27 +12,24 @@ _SPACE = re.compile(r"\s*")
 _LONGEST_CHARACTER = 4  # bytes
 
 
-class Spelling:
-    def __init__(self, lm: InfiniteMarkovModel) -> None:
-        self.tokenizer: Tokenizer = lm.tokenizer
-        self.has_text = self.tokenizer.name != "integers"
+class TokenText:
+    """Knows only the model's tokenizer, so it needs no lock, and stays valid whatever the model learns."""
 
-    def check(self, message: Message, argument: str) -> None:
-        """Raise if the model would refuse it."""
-        self.tokenizer.pack(message, argument)
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer, self.has_text = tokenizer, tokenizer.name != "integers"
 
     def count(self, messages: Sequence[Message]) -> int:
-        """Their tokens, ends included."""
-        return len(self.tokenizer.batch(list(map(self.tokenizer.pack, messages))).tokens) + len(messages)
+        """The number of tokens in the messages, with one for the end of each."""
+        return len(self._tokenizer.batch(list(map(self._tokenizer.pack, messages))).tokens) + len(messages)
 
     def text(self, tokens: list[Any], after: str = "") -> str:
-        return str(self.tokenizer.continuation(after, tokens))
+        return str(self._tokenizer.continuation(after, tokens))
 
     def alternative(self, token: Token, after: str) -> str:
         """How a token would have read. The end is empty, and a lone byte is named as OpenAI names it."""
         if token is END:
             return ""
-        if self.tokenizer.name == "bytes" and isinstance(token, int) and token >= 0x80:
+        if self._tokenizer.name == "bytes" and isinstance(token, int) and token >= 0x80:
             return f"bytes:\\x{token:02x}"
         return self.text([token], after)
 

@@ -1,5 +1,6 @@
-"""Output for people and for programs, and errors without tracebacks."""
+"""Output for people and for programs, and one line for an error that is not our fault."""
 
+import io
 import json
 import logging
 import os
@@ -9,8 +10,11 @@ from typing import Annotated, Any
 
 import typer
 from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from streams.errors import InputError
+from streams.kernels.jit.compiler import on_first_compilation
 from streams.runtime.log import log
 from streams.text.escaping import printable
 
@@ -33,7 +37,7 @@ _COMPILING = "Compiling for this machine. This happens once, and takes up to a m
 
 class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        err.print(f"warning: {printable(record.getMessage())}", style="yellow")
+        err.print(f"{record.levelname.lower()}: {printable(self.format(record))}", style="yellow")
 
 
 _WARNINGS = _Warnings(logging.WARNING)
@@ -43,23 +47,52 @@ def print_json(record: dict[str, Any]) -> None:
     print(json.dumps(record), flush=True)
 
 
+def print_line(text: str) -> None:
+    out.print(printable(text), soft_wrap=True)
+
+
+def print_facts(facts: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(facts)
+        return
+    table = Table.grid(padding=(0, 2))
+    for name, value in facts.items():
+        table.add_row(Text(name.replace("_", " "), "bold"), _readable(value))
+    out.print(table)
+
+
+def _readable(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name}={_readable(part)}" for name, part in value.items() if part is not None)
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return f"{round(value, 3):,}"
+    return "-" if value is None else str(value)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def new_app(help: str) -> typer.Typer:
     return typer.Typer(help=help, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 def run(app: typer.Typer) -> None:
-    """Run a command line. Bad input ends it with one line on standard error, and status 1."""
-    if sys.argv[1:] and "--help" not in sys.argv:  # help need not wait for Numba's import
-        from streams.kernels.jit.compiler import on_first_compilation
+    """Run a command line.
 
-        on_first_compilation(lambda: err.print(_COMPILING, style="dim"))
+    Bad input, a missing extra, and a full disk, memory or model end it with one line on standard error, and
+    status 1. Any other exception is a fault of the program, and keeps its traceback.
+    """
+    on_first_compilation(lambda: err.print(_COMPILING, style="dim"))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a learned character
     log.addHandler(_WARNINGS)
     try:
         app()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
         sys.exit(1)
-    except (OSError, InputError, OverflowError, MemoryError, ModuleNotFoundError) as error:
+    except (InputError, OSError, MemoryError, OverflowError, ModuleNotFoundError) as error:
         message = str(error)
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}"

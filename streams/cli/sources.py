@@ -75,10 +75,11 @@ def open_sources(
     if wrong := [name for name, equals, _ in pairs if not equals]:
         raise BadValue(f"--field takes FIELD=PATH, as in text=record.body, not {wrong[0]!r}")
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    reading = Reading(format, {name: path for name, _, path in pairs}, encoding)
+    reader = Reader(list(sources), ReadOptions(reading, follow, skips_bad=skip_bad, token=token))
     if token and len({host_of(source) for source in sources if URL.match(source)}) > 1:
         raise BadValue(f"{TOKEN_VARIABLE} would go to several hosts: unset it, or read from one")
-    reading = Reading(format, {name: path for name, _, path in pairs}, encoding)
-    return Reader(list(sources), ReadOptions(reading, follow, skips_bad=skip_bad, token=token))
+    return reader
 
 
 @contextmanager

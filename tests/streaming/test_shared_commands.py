@@ -2,12 +2,13 @@ import json
 import random
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
 from streaming.helpers import Recorder, app, append, command, wait_until
-from streams.cli.commands import read_posts
+from streams.cli.sources import read_posts
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +19,16 @@ def in_scratch_folder(tmp_path, monkeypatch):
 def invoke(line, stdin=None):
     result = CliRunner().invoke(app, [*line.split(), "-m", "model", "--json"], stdin, catch_exceptions=False)
     return json.loads(result.stdout)
+
+
+def said(line):
+    return CliRunner().invoke(app, [*line.split(), "-m", "model"], catch_exceptions=False).stdout.strip()
+
+
+def write_posts(name, texts):
+    """`texts` maps ids to texts."""
+    lines = (json.dumps({"id": id, "author": "ann", "text": text}) + "\n" for id, text in texts.items())
+    Path(name).write_text("".join(lines))
 
 
 def on_disk(folder, text):
@@ -54,6 +65,42 @@ def test_sources_keep_their_ids_apart_unless_they_share_a_name():
     append("c.csv", "id,text,deleted\n7,cup,\n")
     append("d.csv", "id,text,deleted\n7,,TRUE\n")
     assert invoke("learn c.csv d.csv --name shop")["forgotten"] == 1
+
+
+def test_learn_accounts_for_every_message():
+    texts = {id: f"word{id}" for id in range(6)}
+    write_posts("a.jsonl", texts)
+    assert said("learn a.jsonl") == "Learned 6 messages. model holds 6 messages and 12 tokens."
+    assert said("forget --id 0") == "Forgot 1 message."
+    write_posts("b.jsonl", texts := texts | {2: "edited"})
+    assert said("learn b.jsonl") == (
+        "Learned 1 message, which replaced an earlier wording. Passed over 4 known messages. "
+        "Held back 1 forgotten message. model holds 5 messages and 10 tokens."
+    )
+    write_posts("b.jsonl", texts := texts | {3: "changed", 4: "altered", 6: "new"})
+    assert said("learn b.jsonl").startswith("Learned 3 messages, of which 2 replaced an earlier wording.")
+    append("b.jsonl", '{"id": 5, "deleted": true}\n{"id": 77, "deleted": true}\n{oops\n')
+    assert said("learn b.jsonl --skip-bad") == (
+        "Found nothing new to learn. Passed over 6 known messages. "
+        "Held back 1 forgotten message. Forgot 1 message. "
+        "Could not match 1 delete to a message. Skipped 1 bad record. model holds 5 messages and 10 tokens."
+    )
+    write_posts("c.jsonl", texts | {1: "reworded"})
+    tally = invoke("learn c.jsonl")
+    assert [tally[name] for name in ("learned", "replaced", "known", "suppressed")] == [1, 1, 4, 2]
+
+
+@pytest.mark.parametrize("options", ["a.jsonl", "b.jsonl", "b.jsonl --name shop"])
+def test_an_id_that_is_forgotten_before_it_comes_is_never_learned(options):
+    write_posts("a.jsonl", {1: "tea"})
+    invoke("learn a.jsonl")
+    assert said("forget --id 900") == (
+        "model holds no message with the id '900'. If one comes, it will be held back."
+    )
+    assert said("forget --author bob") == "model holds no message by 'bob'."
+    append(options.split()[0], '{"id": 900, "text": "swordfish"}\n{"id": 901, "text": "milk"}\n')
+    assert [invoke(f"learn {options}")["suppressed"] for _ in range(2)] == [1, 1]
+    assert Recorder.load("model").texts == ["tea", "milk"]
 
 
 def test_read_posts_passes_over_deletes():

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from imm.queries.generation import split_at_stop
+from imm.queries.generation import StopScanner
 from imm.results import END, Token
 from imm.server.live import LiveModel
 
@@ -27,18 +27,25 @@ class Step(NamedTuple):
 
 
 class Choice:
-    """`logprobs` is how many alternatives each entry lists. With None there are no entries."""
+    """Owns a cursor that steps over the prompt and then over each drawn token, to give their probabilities.
+
+    Exhaust `read_prompt` before `generate`. The model may learn, forget or be refreshed between two steps.
+    `logprobs` is how many alternatives each entry lists. With None there are no entries.
+    """
 
     def __init__(self, live: LiveModel, prompt: str | list[int], logprobs: int | None) -> None:
-        self._lm, self._spelling, self._logprobs = live.lm, live.spelling, logprobs
-        self._given, self._prompt = prompt, prompt if isinstance(prompt, str) else live.spelling.text(prompt)
+        self._lm, self._token_text, self._logprobs = live.lm, live.token_text, logprobs
+        self._given, self._prompt = (
+            prompt,
+            prompt if isinstance(prompt, str) else live.token_text.text(prompt),
+        )
         self._cursor = self._lm.cursor()
         self._offset, self._before = 0, ""
         self.generated = 0  # tokens, the end included
 
     def read_prompt(self, echo: bool) -> Iterator[Step]:
         if echo and self._logprobs is not None and (tokens := self._tokens_of(self._given)):
-            for token, part in zip(tokens, self._spelling.parts(self._prompt, tokens), strict=True):
+            for token, part in zip(tokens, self._token_text.parts(self._prompt, tokens), strict=True):
                 yield Step(part, self._entry(part, [token]))
             return
         self._cursor = self._lm.cursor(self._given)
@@ -48,21 +55,20 @@ class Choice:
 
     def generate(self, max_tokens: int, stops: tuple[str, ...], **sampling: Any) -> Iterator[Step]:
         """The end of a message has an entry too, so one token always makes exactly one."""
-        held = ""  # text that may turn out to begin a stop string
-        # The stop strings are looked for here, because the model would join the tokens that it holds back.
+        # Given the stop strings, the model would join the tokens that it holds back, and each needs an entry.
+        scanner = StopScanner(stops)
         for piece in self._lm.generate_stream(self._prompt, max_tokens, **sampling):
             tokens = self._tokens_of(piece)
             self.generated = min(self.generated + max(len(tokens), 1), max_tokens)
-            ready, held, stopped = split_at_stop(held + piece, stops)
-            yield Step(ready, self._entry(piece, tokens))
-            if stopped:
+            yield Step(scanner.push(piece), self._entry(piece, tokens))
+            if scanner.stopped:
                 yield Step("", None, "stop")
                 return
         if self.generated == max_tokens:
-            yield Step(held, None, "length")
+            yield Step(scanner.held, None, "length")
         else:
             self.generated += 1
-            yield Step(held, self._entry("", [END]), "stop")
+            yield Step(scanner.held, self._entry("", [END]), "stop")
 
     def _tokens_of(self, text: str | list[int]) -> list[Token]:
         return [each.token for each in self._lm.explain(text)[:-1]]
@@ -73,9 +79,9 @@ class Choice:
         with self._lm.reading():
             best = self._cursor.predict(self._logprobs)
             log_prob = sum(map(self._cursor.push, tokens))
-        # Harnesses test for the greedy choice by equality, so the token keeps one number in both places.
+        # Evaluation harnesses compare the token's number with the best in `top`, so the two must be equal.
         top = {
-            self._spelling.alternative(token, self._before): math.log(probability)
+            self._token_text.alternative(token, self._before): math.log(probability)
             for token, probability in best
             if [token] != tokens and probability > 0
         }

@@ -34,15 +34,18 @@ def add_openai_endpoints(router: APIRouter, live: LiveModel) -> None:
 
 
 class _Job:
-    """All that could be refused is checked on creation, while a stream can still have a status."""
+    """One request for completions. It owns the counts for `usage`, which are whole once `steps` has ended.
+
+    The constructor checks all that could be refused, since a stream cannot change its status once begun.
+    """
 
     def __init__(self, live: LiveModel, request: CompletionRequest) -> None:
-        if not live.spelling.has_text:
+        if not live.token_text.has_text:
             raise BadValue("a model of integer ids has no text to complete: use /generate")
         for prompt in request.prompts:
-            live.spelling.check(prompt, "prompt")
+            live.lm.tokenizer.pack(prompt, "prompt")
         self._live, self._request = live, request
-        self._prompt_tokens = live.spelling.count(request.prompts) - len(request.prompts)
+        self._prompt_tokens = live.token_text.count(request.prompts) - len(request.prompts)
         self._generated = 0
         self._head = {
             "id": f"cmpl-{secrets.token_hex(12)}",

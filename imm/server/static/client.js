@@ -45,6 +45,10 @@ export async function* events(path, body) {
   for (let part = await reader.read(); !part.done; part = await reader.read()) {
     const lines = (unfinished + part.value).split("\n\n");
     unfinished = lines.pop();
-    for (const line of lines) if (line !== "data: [DONE]") yield JSON.parse(line.slice("data: ".length));
+    for (const line of lines.filter((line) => line !== "data: [DONE]")) {
+      const event = JSON.parse(line.slice("data: ".length));
+      if (event.error) throw new Error(event.error.message);
+      yield event;
+    }
   }
 }
