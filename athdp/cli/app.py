@@ -1,6 +1,5 @@
 """The commands. `learn` and `forget` are the ones that `imm` has too."""
 
-from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Annotated, Any
 
@@ -11,7 +10,6 @@ from athdp import ATHDP, Topic
 from athdp.cli import views
 from athdp.cli.demo import demo
 from athdp.cli.report import report
-from streams import Post
 from streams.cli import console
 from streams.cli.commands import add_commands
 from streams.cli.console import AsJson, Device, ModelPath, Workers, counted, out, print_facts, print_json
@@ -129,7 +127,8 @@ def attribute(
     if why and ray is not None:
         raise BadValue("--why needs style, which a sharded model does not have")
     with _OPENER.reading(path, ray, workers=workers) as model:
-        for posts in _in_groups(read_posts(sources, format, fields, encoding)):
+        stream = read_posts(sources, format, fields, encoding)
+        while posts := list(islice(stream, _POSTS_AT_ONCE)):
             results = model.attribute(posts, top, strangers=strangers, device=device)
             for post, result in zip(posts, results, strict=True):
                 clues = model.clues(post) if why and result[0].author is not None else []
@@ -203,8 +202,3 @@ def main() -> None:
 
 def _records(found: list[Topic]) -> list[dict[str, Any]]:
     return [topic._asdict() for topic in found]
-
-
-def _in_groups(posts: Iterable[Post]) -> Iterator[list[Post]]:
-    stream = iter(posts)
-    return iter(lambda: list(islice(stream, _POSTS_AT_ONCE)), [])

@@ -26,9 +26,7 @@ def serve(
     host: Annotated[str, typer.Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
     token: Token = None,
-    read_only: Annotated[
-        bool, typer.Option("--read-only", help="Only answer, and keep up with the file.")
-    ] = False,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Refuse changes from clients.")] = False,
     every: Every = 60.0,
     max_memory: MaxMemory = None,
     format: Format = None,
@@ -58,7 +56,7 @@ def serve(
             else:
                 print_line(f"Serving {path} at {url_of(listener)}")
             if reader:
-                live.follow(reader, name or True, lambda tally: print_tally(tally, lm.stats(), path, as_json))
+                live.follow(reader, lambda tally: print_tally(tally, lm.stats(), path, as_json), name or True)
             elif read_only:
                 live.follow_file()
 

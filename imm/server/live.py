@@ -78,9 +78,7 @@ class LiveModel:
     async def forget(self, id: str | int | None, author: Any) -> int:
         return await self.writing.run(self._writer().forget, id, author)
 
-    def follow(
-        self, events: Any, scope: bool | str = True, report: Callable[[Tally], None] | None = None
-    ) -> None:
+    def follow(self, events: Any, report: Callable[[Tally], None], scope: bool | str = True) -> None:
         """Learn from a source until it ends or fails, or until `close`. Then give `report` the tally."""
         latest = deque([Tally()], maxlen=1)
 
@@ -97,9 +95,8 @@ class LiveModel:
                 )
             except Exception as error:
                 self._note_trouble("learning from the source has stopped", error)
-            if report:
-                with suppress(BrokenPipeError):  # whoever started the server may have read only its address
-                    report(latest[0])
+            with suppress(BrokenPipeError):  # whoever started the server may have read only its address
+                report(latest[0])
 
         self._start(learn)
 
@@ -117,19 +114,18 @@ class LiveModel:
         self._start(refresh)
 
     def warm_up(self) -> None:
-        """Load every kernel now, with a model of the same kind, so that no request waits for the compiler."""
+        """Load every kernel now, so that no request waits for the compiler. Changes are tried on a twin."""
         twin = InfiniteMarkovModel(self.lm.tokenizer, self.lm.settings["adaptive"])
         message = "a warm word" if self.token_text.has_text else [0]
+        id = twin.learn(message)
         for lm in twin, self.lm:
-            id = None if lm is self.lm else lm.learn(message)
             lm.cursor(message).push(lm.predict(message)[0].token)
             lm.explain(message)
             lm.generate(message, 2)
             if self.token_text.has_text:
                 lm.complete("a wa")
-            if id:
-                pickle.dumps(lm)  # or each forked save would load those kernels anew
-                lm.forget(id)
+        pickle.dumps(twin)  # a save is forked, and would load the kernels for it anew each time
+        twin.forget(id)
         if self._checkpoint:
             # A loaded model has no room to spare, and its first message would have every array copied while
             # requests wait. Opening an empty message and discarding it makes that room now.
