@@ -1,4 +1,7 @@
+import io
 import json
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from imm import InfiniteMarkovModel
-from imm.cli import app
+from imm.cli import app, main
 from language.corpora import TEA
 from streams import Checkpoint, Post
 
@@ -24,8 +27,22 @@ def records(*arguments, input=None):
     return [json.loads(line) for line in imm(*arguments, "--json", input=input).splitlines()]
 
 
-def python(*arguments, input=None):
-    return subprocess.run([sys.executable, *map(str, arguments)], input=input, capture_output=True, text=True)
+def python(*arguments, **options):
+    return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+@pytest.fixture
+def ended(monkeypatch, capsys, tmp_path):
+    """Run a command through `main`, in a scratch folder. Return its status and its standard error."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["imm", *map(str, arguments)])
+        with pytest.raises(SystemExit) as end:
+            main()
+        return end.value.code, capsys.readouterr().err
+
+    return run
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +90,8 @@ def test_learned_text_stays_text(model):
 def test_export_never_overwrites_the_model(model):
     imm("export", "-m", model, "--arpa", "--order", 3)
     assert "\\3-grams:" in model.with_suffix(".arpa").read_text()
+    imm("export", "-m", model, model.with_name("named"), "--order", 3)
+    assert model.with_name("named").read_text() == model.with_suffix(".arpa").read_text()
     with pytest.raises(ValueError, match="the model itself"):
         imm("export", "-m", model, "--arpa", model)
 
@@ -84,6 +103,60 @@ def test_a_pipe_in_and_a_clear_error_out(tmp_path):
     refused = python("-m", "imm", "predict", "-m", tmp_path / "model")
     assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
     assert "truncated" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("predict - -m MODEL", "line 2 of standard input is not UTF-8"),
+        ("learn TEXT -m new --max-memory 0", "--max-memory takes a size"),
+        (f"learn TEXT -m new --max-memory {'9' * 400}", "--max-memory takes a size"),
+        ("learn TEXT -m loop", "symbolic links"),
+        ("export -m MODEL loop", "symbolic links"),
+        ("export -m .", "is a folder"),
+        ("serve -m . --read-only --port 0", "is a folder"),
+        ("serve -m new --host \udcff --token secret", "--host takes"),
+    ],
+    ids=lambda value: ascii(value)[:40],
+)
+def test_a_mistake_gets_one_line(ended, model, text, monkeypatch, line, named):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"the\n\xff\n")))
+    os.symlink("loop", "loop")
+    status, errors = ended(*({"MODEL": model, "TEXT": text}.get(word, word) for word in line.split()))
+    assert status == 1
+    assert errors.splitlines()[-1].startswith("error: ")
+    assert named in errors.splitlines()[-1]
+    assert os.listdir() == ["loop"]
+
+
+@pytest.mark.parametrize("kind", ["ValueError", "TypeError"])
+def test_our_own_fault_keeps_its_traceback(model, kind):
+    program = f"""
+import imm.cli
+def fail(*_): raise {kind}("ours")
+imm.InfiniteMarkovModel.predict = fail
+imm.cli.main()
+"""
+    done = python("-c", program, "predict", "-m", model)
+    assert done.returncode == 1
+    assert "Traceback" in done.stderr
+    assert done.stderr.endswith(f"{kind}: ours\n")
+
+
+def test_a_character_that_the_terminal_lacks_is_escaped(model):
+    line = "-m", "imm", "generate", "-m", model, "日", "--max-tokens", 0
+    assert python(*line, env={**os.environ, "PYTHONIOENCODING": "ascii"}).stdout == "\\u65e5\n"
+
+
+@pytest.mark.parametrize(
+    "line", ["predict", "complete", "generate", "eval TEXT", "info", "export", "learn TEXT", "forget --id 1"]
+)
+def test_each_command_warns_once_of_a_missing_journal(ended, text, line):
+    with Checkpoint("original", InfiniteMarkovModel()) as checkpoint:
+        checkpoint.learn(Post("only in the journal"))
+        shutil.copy("original", "copy")
+    status, errors = ended(*(text if word == "TEXT" else word for word in line.split()), "-m", "copy")
+    assert (status, errors.count("warning: the journal of copy is missing")) == (0, 1)
 
 
 def test_the_demo_shows_perplexity_falling(text):

@@ -40,21 +40,40 @@ class Client(httpx.Client):
         assert response.status_code == 200, response.text
         return response.json()
 
+    def knows(self, word):
+        return word in [each["token"] for each in self.call("/predict", k=1000)["predictions"]]
+
     def stats(self):
         return self.get("/stats").json()
 
 
 @contextmanager
 def serving(folder, lines=LINES, token=None, read_only=False, max_memory=None, **settings):
-    """A client, with the served model as its `live` and `lm`."""
+    """A client of a new model, whose file the server writes."""
     lm = InfiniteMarkovModel(**settings)
     lm.learn_many(lines)
     live = LiveModel(lm, "notes", Checkpoint(folder / "notes.imm", lm), read_only, max_memory)
+    with _client_of(live, token) as client:
+        yield client
+
+
+@contextmanager
+def following(path):
+    """A client of a server that only reads its file."""
+    live = LiveModel(InfiniteMarkovModel.load(path), path.stem)
+    live.follow_file()
+    with _client_of(live) as client:
+        yield client
+
+
+@contextmanager
+def _client_of(live, token=None):
+    """The client has the served model as its `live` and `lm`."""
     server = uvicorn.Server(uvicorn.Config(create_app(live, token), log_level="warning", ws="none"))
     with closing(live), listen("127.0.0.1", 0, token) as listener, Client(url_of(listener)) as client:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
-        client.live, client.lm = live, lm
+        client.live, client.lm = live, live.lm
         try:
             yield client
         finally:
@@ -63,10 +82,10 @@ def serving(folder, lines=LINES, token=None, read_only=False, max_memory=None, *
 
 
 @contextmanager
-def command(*arguments):
+def command(*arguments, **pipes):
     """A client of `imm serve`, with the `process`. That is killed at the end."""
     line = [sys.executable, "-m", "imm", "serve", "--port", "0", "--json", *map(str, arguments)]
-    with subprocess.Popen(line, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(line, stdout=subprocess.PIPE, **pipes) as process:
         try:
             with Client(json.loads(process.stdout.readline())["url"]) as client:
                 client.process = process

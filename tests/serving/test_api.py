@@ -181,7 +181,7 @@ def test_the_curve_stays_small():
 
 def test_a_source_is_learned_in_portions_with_the_same_result(empty_server, server):
     posts = [Post(line) for line in LINES * 30]
-    empty_server.live.follow(posts)
+    empty_server.live.follow(posts, print)
     eventually(lambda: empty_server.stats()["messages"] == len(posts))
     whole = type(server.lm)()
     whole.learn_many(posts)
@@ -196,9 +196,9 @@ def test_a_broken_source_shows_in_the_health_check(empty_server):
         yield "one line"
         raise OSError("gone")
 
-    empty_server.live.follow(broken())
+    empty_server.live.follow(broken(), (tallies := []).append)
     eventually(lambda: empty_server.get("/health").status_code == 503)
-    assert empty_server.stats()["messages"] == 1
+    assert empty_server.stats()["messages"] == eventually(lambda: tallies)[0].learned == 1
 
 
 def test_the_description_has_every_endpoint(server):

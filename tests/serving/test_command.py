@@ -1,3 +1,6 @@
+import json
+import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -40,6 +43,52 @@ def test_what_was_acknowledged_survives_a_kill(tmp_path):
     assert not any(b"swordfish" in file.read_bytes() for file in tmp_path.iterdir())
 
 
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_on_a_full_disk_a_forget_takes_effect_and_is_saved_once_there_is_room(tmp_path):
+    path, room = tmp_path / "a.imm", resource.getrlimit(resource.RLIMIT_FSIZE)
+    with command("-m", path, "--every", 0.2, stderr=subprocess.PIPE) as server:
+        id = server.call("/learn", text="swordfish")["id"]
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (0, room[1]))  # no file can grow
+        refused = server.send_json("/forget", {"id": id})
+        assert refused.status_code == 507
+        assert "forgotten, but that is not saved yet" in refused.json()["error"]["message"]
+        assert not server.knows("swordfish")
+        assert server.send_json("/learn", {"text": "tea"}).status_code == 507
+        assert not server.knows("tea")
+        eventually(lambda: server.get("/health").status_code == 503)
+        assert id in InfiniteMarkovModel.load(path)
+
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, room)
+        eventually(lambda: server.get("/health").status_code == 200)
+    assert id not in InfiniteMarkovModel.load(path)
+    assert not any(b"swordfish" in file.read_bytes() for file in tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("ending", ["the source ends", "the server stops"])
+def test_what_became_of_a_followed_source_is_reported(tmp_path, ending):
+    path, source = tmp_path / "a.imm", tmp_path / "posts.jsonl"
+    arguments = ["-m", str(path), "--name", "chat"]
+    posts = [{"id": number, "text": f"word{number}"} for number in range(5)]
+    source.write_text("".join(json.dumps(post) + "\n" for post in posts))
+    for line in ["learn", str(source), *arguments], ["forget", "-m", str(path), "--id", "1"]:
+        CliRunner().invoke(app, line, catch_exceptions=False)
+    source.write_text(source.read_text().replace("word3", "reworded") + '{"id": 5, "text": "latest"}\n')
+
+    followed = "-" if ending == "the source ends" else source
+    with command(*arguments, "--follow", followed, stdin=subprocess.PIPE) as server:
+        if ending == "the source ends":
+            with server.process.stdin as stdin:
+                stdin.write(source.read_bytes())
+        else:
+            eventually(lambda: server.knows("latest"))
+            server.process.terminate()
+        tally = json.loads(server.process.stdout.readline())
+        if ending == "the source ends":
+            assert server.get("/health").status_code == 200
+    expected = {"learned": 2, "replaced": 1, "known": 3, "suppressed": 1, "messages": 5}
+    assert {name: tally[name] for name in expected} == expected
+
+
 def test_a_reader_beside_a_writer_sees_each_change_once(tmp_path, monkeypatch):
     path = tmp_path / "a.imm"
     with Checkpoint(path, InfiniteMarkovModel()) as writer:
@@ -50,6 +99,16 @@ def test_a_reader_beside_a_writer_sees_each_change_once(tmp_path, monkeypatch):
             "streams.base.model.read_model", lambda *given: writer.save() or read_model(*given)
         )
         assert InfiniteMarkovModel.load(path).stats().messages == 1
+
+
+@pytest.mark.parametrize("options", [[], ["--read-only"]])
+def test_a_missing_journal_is_warned_of_once(tmp_path, options):
+    with Checkpoint(tmp_path / "original", InfiniteMarkovModel()):
+        shutil.copy(tmp_path / "original", tmp_path / "copy")
+    with command("-m", tmp_path / "copy", *options, stderr=subprocess.PIPE) as server:
+        assert server.get("/health").status_code == 200
+        server.process.terminate()
+        assert server.process.stderr.read().count(b"warning: the journal of") == 1
 
 
 def test_a_port_in_use_is_reported_before_a_model_is_made(server, tmp_path):

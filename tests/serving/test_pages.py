@@ -1,7 +1,8 @@
 import pytest
 from support.browser import chromium, console_errors
 
-from serving.served import eventually, serving
+from imm import InfiniteMarkovModel
+from serving.served import eventually, following, serving
 
 MARKUP = "<img/src=x/onerror=document.title='hit'>"
 
@@ -67,6 +68,28 @@ def test_taught_text_stays_text_and_can_be_unlearned(driver, tmp_path):
         page.shows("#taught", "Forgot 2 messages.")
         assert server.stats()["messages"] == 0
         assert page.is_self_contained(server.url)
+
+
+def test_the_playground_keeps_up_with_a_followed_file(driver, tmp_path):
+    lm, path = InfiniteMarkovModel(), tmp_path / "notes.imm"
+    lm.learn_many(["swordfish", "swordfish", "tea"])
+    lm.save(path)
+    with following(path) as server:
+        page = Page(driver, server.url)
+        eventually(lambda: "swordfish" in page.texts("#bars .token"))
+        assert [lm.forget(id) for id in lm.ids()[:2]] == [1, 1]
+        lm.save(path)
+        eventually(lambda: sorted(page.texts("#bars .token")) == ["end", "tea"])
+        page["#generate"].click()
+        page.shows("#generated [data-order]", "tea")
+        assert page.is_self_contained(server.url)
+
+
+def test_the_playground_shows_an_error_that_ends_a_stream(driver, empty_server, monkeypatch):
+    monkeypatch.setattr(empty_server.lm, "generate_stream", lambda **_: map(int, ["one"]))
+    page = Page(driver, empty_server.url)
+    page["#generate"].click()
+    assert page.shows("body", "a fault in the server")
 
 
 def test_the_playground_asks_for_the_token(driver, tmp_path):

@@ -1,14 +1,15 @@
 import json
 import runpy
+import shutil
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
 
 from athdp import ATHDP, Simulation
 from athdp.cli import main
-from streams import Post
+from streams import Checkpoint, Post
 
 
 def write_posts(path, posts):
@@ -70,6 +71,30 @@ def test_resample_and_forget_change_the_file(athdp):
     assert "sim01" not in ATHDP.load("model").authors()
 
 
+def test_learn_says_what_it_replaced_passed_over_and_held_back(athdp):
+    posts = list(Simulation().posts(300))
+    assert athdp(f"forget -m model --id {posts[5].id}")[1] == "Forgot 1 message.\n"
+    shutil.copy("model", "twin")
+    posts[9] = replace(posts[9], text="reworded walrus")
+    write_posts(Path("export.jsonl"), posts)
+    assert athdp("learn export.jsonl -m model")[1].startswith(
+        "Learned 1 message, which replaced an earlier wording. Passed over 298 known messages. "
+        "Held back 1 forgotten message. model holds 299 messages"
+    )
+    (tally,) = records(athdp("learn export.jsonl -m twin --json"))
+    assert [tally[name] for name in ("learned", "replaced", "known", "suppressed")] == [1, 1, 298, 1]
+
+
+def test_each_command_warns_once_of_a_missing_journal(athdp):
+    with Checkpoint("model", ATHDP()):
+        saved = Path("model").read_bytes()
+    queries = "topics", "attribute test.jsonl", "similar sim01", "eval test.jsonl", "info", "report"
+    for number, line in enumerate([*queries, "resample --sweeps 1", "learn test.jsonl", "forget --id 1"]):
+        Path(f"copy{number}").write_bytes(saved)
+        status, _, errors = athdp(f"{line} -m copy{number}")
+        assert (status, errors.count(f"warning: the journal of copy{number} is missing")) == (0, 1), line
+
+
 def test_a_bad_record_is_named_and_nothing_learned_is_lost(athdp):
     Path("more.jsonl").write_text('{"text": "walrus"}\n{"text": oops\n')
     status, _, errors = athdp("learn more.jsonl -m model")
@@ -111,7 +136,7 @@ def test_users_text_stays_text(athdp):
 
 def test_views_for_people(athdp):
     for line, shown in (
-        ("info", "messages"),
+        ("info", "style=True"),
         ("eval test.jsonl", "perplexity"),
         ("topics --tree --section home", "garden"),
     ):
