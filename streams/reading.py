@@ -111,6 +111,7 @@ class Reader(Iterator[Event]):
         if source == "-":
             return "stdin"
         if network.URL.match(source):
+            network.host_of(source)
             network.require_live_extra()
             return "url"
         if self.options.reading.format == GIT or (

@@ -176,11 +176,14 @@ def info(path: ModelPath, ray: Ray = None, as_json: AsJson = False) -> None:
 def export(
     path: ModelPath,
     output: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="By default MODEL.arpa.")] = None,
+    named_output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The same.")
+    ] = None,
     arpa: Annotated[bool, typer.Option("--arpa", help="The only format, so this may be left out.")] = True,
     order: Annotated[int, typer.Option(help="The longest n-gram: 2 to 6.")] = 5,
 ) -> None:
     """Write the tree as an ARPA n-gram file, which KenLM and most decoders read."""
-    lm, target = OPENER.load(path), output or path.with_suffix(".arpa")
+    lm, target = OPENER.load(path), output or named_output or path.with_suffix(".arpa")
     check_is_not_model(target, path)
     lm.export_arpa(target, order)
     print_line(f"Wrote {target}.")

@@ -1,5 +1,6 @@
 """`Checkpoint`: the one writer of a model file, through which learning and forgetting outlast a crash."""
 
+import math
 import os
 import secrets
 import threading
@@ -31,6 +32,7 @@ Location: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 ModelOrOpener: TypeAlias = StreamModel | Callable[[], StreamModel]
 _TICK_SECONDS = 0.1
 _SYNC_SECONDS = 1.0
+_RETRY_SECONDS = 5.0  # after a failure
 
 
 def model_paths(place: Location, models: Sequence[ModelOrOpener]) -> list[Path]:
@@ -251,7 +253,9 @@ class Checkpoint(Learner):
             try:
                 for path in self.paths:
                     requests.serve(path, self._forget_and_save)
-                if self._unsaved and time.monotonic() >= saved + self._every:
+                if self._unsaved and time.monotonic() >= saved + min(
+                    self._every, _RETRY_SECONDS if self.failure else math.inf
+                ):
                     try:
                         self.save()
                     finally:
@@ -264,5 +268,6 @@ class Checkpoint(Learner):
                         for journal in self._journals:
                             journal.sync()
             except Exception as error:  # this thread must live to try again
-                self.failure = error
-                log.warning("%s", error)
+                if not self.failure:
+                    log.warning("%s: %s", self.paths[0], getattr(error, "strerror", None) or error)
+                self.failure, self._unsaved = error, True

@@ -29,7 +29,14 @@ _HEARTBEATS = ("ping", "heartbeat", "keepalive", "keep-alive")
 
 
 def host_of(url: str) -> str:
-    return urlsplit(url).netloc.rpartition("@")[2]
+    """Also check the address, so that a bad one is refused before any connection."""
+    try:
+        parts = urlsplit(url.encode().decode())
+        if (parts.hostname or "").encode("idna").decode("idna") and parts.port != 0:
+            return parts.netloc.rpartition("@")[2]
+    except ValueError:
+        pass
+    raise SourceError("a source's address is not a valid URL")
 
 
 def require_live_extra() -> None:

@@ -24,6 +24,7 @@ FORMAT_VERSION = 2
 _HEADER = "streamgram"
 _FACTS = "facts"  # JSON, stored as an array because safetensors limits the size of its header
 _DTYPE = re.compile("BOOL|[IU](?:8|16|32|64)|F(?:32|64)")
+_ROWS_AT_ONCE = 1 << 16
 _SPARE_BYTES = 1 << 22
 _PARTIAL = ".partial"
 _replacing = threading.Lock()
@@ -112,7 +113,7 @@ def parse_json(data: bytes) -> Any:
 
 def write_model(path: str | os.PathLike[str], kind: str, contents: Contents) -> int:
     """Return the file's checksum."""
-    arrays = {name: np.ascontiguousarray(array) for name, array in contents.arrays.items()}
+    arrays = {name: np.atleast_1d(array) for name, array in contents.arrays.items()}
     try:
         facts = json.dumps(contents.facts, ensure_ascii=False).encode("utf-8", "surrogatepass")
     except (TypeError, ValueError) as error:  # all other facts are our own
@@ -136,7 +137,14 @@ def _safetensors(arrays: dict[str, NDArray[Any]], metadata: dict[str, str]) -> I
     text = json.dumps(index, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
     yield len(text).to_bytes(8, "little") + text
-    yield from (arrays[name].reshape(-1).view(np.uint8).data for name in names)
+    for name in names:
+        yield from _bytes_of(arrays[name])
+
+
+def _bytes_of(array: NDArray[Any]) -> Iterator[memoryview]:
+    """In parts, so that a strided array is never copied whole."""
+    for start in range(0, len(array), _ROWS_AT_ONCE):
+        yield np.ascontiguousarray(array[start : start + _ROWS_AT_ONCE]).reshape(-1).view(np.uint8).data
 
 
 def replace_file(path: str | os.PathLike[str], data: bytes | Iterable[bytes | memoryview]) -> None:
@@ -185,6 +193,7 @@ def read_model(path: str | os.PathLike[str], kind: str) -> Contents:
         require(all(_DTYPE.fullmatch(file.get_slice(name).get_dtype()) for name in names), "an array's type")
         np.empty(os.path.getsize(path) + _SPARE_BYTES, np.uint8)  # raises where the library would abort
         arrays = {name: file.get_tensor(name) for name in names}
+        require(all(array.ndim for array in arrays.values()), "an array's shape")
         require(header.checksum == _checksum(arrays) and _FACTS in arrays, "its checksum")
         facts = shaped(parse_json(arrays.pop(_FACTS).tobytes()), dict, "its list of facts")
         return Contents(facts, arrays, header.version, header.checksum)
@@ -226,5 +235,6 @@ def _checksum(arrays: dict[str, NDArray[Any]]) -> int:
     checksum = 0
     for name, array in sorted(arrays.items()):
         checksum = zlib.crc32(f"{name} {array.dtype.str} {array.shape}".encode(), checksum)
-        checksum = zlib.crc32(array.reshape(-1).view(np.uint8).data, checksum)
+        for part in _bytes_of(array):
+            checksum = zlib.crc32(part, checksum)
     return checksum

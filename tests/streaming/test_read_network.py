@@ -119,3 +119,11 @@ def test_a_position_that_the_server_refuses_is_given_up_with_a_warning(caplog):
         assert list(read(url, follow=True)) == [Post("a"), Post("b")]
     assert [headers["Last-Event-ID"] for headers in requests] == [None, "1", None, None]
     assert "missed" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "url", ["http://[", "ws://127.0.0.1:abc/", "ws://127.0.0.1:99999/", "http:///a", "ws://127.0.0.1/\udc80"]
+)
+def test_a_bad_address_is_refused_before_any_connection(url):
+    with pytest.raises(SourceError, match="not a valid URL"):
+        read(url)
