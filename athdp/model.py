@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
-from athdp.forum.checked_post import Checked, all_checked, checked, checked_batches, section_path
+from athdp.forum.checked_post import all_checked, checked
 from athdp.forum.forum import Forum
-from athdp.learning.posts import Learning, round_from
+from athdp.learning.front import TopicModel
+from athdp.learning.posts import Learning
 from athdp.learning.sweeps import sweep_some
 from athdp.queries.answers import Answers, completion_perplexity
 from athdp.queries.originals import checked_originals
@@ -14,9 +15,7 @@ from athdp.results import Attribution, Clue, LearnedPost, Similarity, Stats, Top
 from athdp.settings import Settings
 from athdp.storage.forum import check_ids, export_forum, restore_forum
 from streams import Post, checks
-from streams.base.model import StreamModel
 from streams.base.notebook import ROWS, card
-from streams.runtime.interrupts import Uninterrupted
 from streams.storage.modelfile import Contents
 from streams.text.tokenizers import Message, make_tokenizer
 from streams.text.vocabulary import Vocabulary
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
     import torch
 
 
-class ATHDP(StreamModel):
+class ATHDP(TopicModel):
     """A topic model of posts by authors in a tree of sections. It learns a post at a time, and can forget.
 
     It owns the posts' tokens, their seating and the counts. Any thread may call any method, and a query
@@ -109,22 +108,7 @@ class ATHDP(StreamModel):
         ]
         return card(self.kind, sizes, self.settings, ["share", "topic", "words", "authors"], rows)
 
-    # Learning
-
-    def learn(self, post: Message) -> str:
-        """Learn a `Post` or bare text, and return its id, new if it had none. A known id is replaced."""
-        query = checked(self._tokenizer, post)
-        with self._lock:
-            return self._learning.learn(query)
-
-    def learn_many(self, posts: Iterable[Message]) -> None:
-        """Learn posts in order, or with several workers, a round of them at a time.
-
-        A list is checked whole first, and if learning it fails, its new posts are taken back. An iterator is
-        learned as a series of such lists.
-        """
-        for batch in checked_batches(self._tokenizer, posts):
-            self._learn_batch(batch)
+    # `TopicModel` has `learn` and `learn_many`.
 
     def resample(self, sweeps: int = 1, device: Any = None) -> None:
         """Gibbs sweeps: move every token, and a sample of the tables at every level.
@@ -151,7 +135,7 @@ class ATHDP(StreamModel):
     def section_topics(self, path: str, words: int = 10) -> list[Topic]:
         """The topics of the posts in and under a section, by their share there. Empty if it is unknown."""
         with self._lock:
-            counts = self._answers.section_counts(section_path(path, "path"))
+            counts = self._answers.section_counts(checks.section_path("path", path))
             return self._answers.topics_by(counts, words)
 
     def author_topics(self, name: str | None, words: int = 10) -> list[Topic]:
@@ -244,33 +228,9 @@ class ATHDP(StreamModel):
         with self._lock:
             return self._answers.similar_authors(name, k)
 
-    def _learn_batch(self, posts: list[Checked]) -> None:
-        known = {post.id for post in posts if post.id in self._ledger.entries}
-        learned: list[str] = []
-        try:
-            start = 0
-            while start < len(posts):
-                with self._lock:
-                    if self.workers == 1:
-                        learned.append(self._learning.learn(posts[start]))
-                        start += 1
-                    else:
-                        together = round_from(posts, start, int(self._forum.status.tokens))
-                        learned += self._learning.learn_round(together)
-                        start += len(together)
-        except Exception:
-            with self._lock:
-                self._forget([id for id in dict.fromkeys(learned) if id not in known and id in self])
-            raise
-
-    def _forget(self, ids: list[str]) -> None:
-        with Uninterrupted():
-            for id in ids:
-                self._learning.forget(id)
-
     def _hold(self, forum: Forum) -> None:
         self._forum, self._settings = forum, forum.settings
-        self._learning = Learning(forum, self._ledger)
+        self._admission = Learning(forum, self._ledger)
         self._answers = Answers(forum, self._ledger, words_are_ids=bool(self._tokenizer.size))
 
     def _export(self) -> Contents:

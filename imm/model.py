@@ -1,7 +1,7 @@
 """The public class: it checks arguments, takes the lock, and speaks text."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 
 from imm.kernels.state import State
-from imm.learning.batches import batches, label_of
 from imm.learning.messages import Messages
 from imm.learning.writer import Writer
 from imm.memory import Memory
 from imm.queries.completion import complete
 from imm.queries.cursor import Context, Cursor
-from imm.queries.front import BATCH_SIZE, LanguageModel
+from imm.queries.front import LanguageModel
 from imm.queries.generation import Generation
 from imm.queries.guidance import Guidance, Guide, Leaning, origin_of
 from imm.queries.options import Keywords, Origin, check_keywords, sampling_options
@@ -37,7 +36,6 @@ if TYPE_CHECKING:
 
     from imm.dense.predictor import DensePredictor
 
-_SHARED_BATCH_SIZE = 1 << 17
 _MESSAGES_A_WORKER = 2048  # scored in one hold of the lock
 _MESSAGES_A_SWEEP = 256
 
@@ -105,20 +103,17 @@ class InfiniteMarkovModel(LanguageModel):
         headings = ["probability", "surest phrases"]
         return notebook.card(self.kind, stats._asdict(), self.settings, headings, rows)
 
-    # `LanguageModel` has `learn_many`, `log_prob`, `perplexity`, `predict`, `generate` and `stats`.
+    # `LanguageModel` has `learn`, `learn_many`, `log_prob`, `perplexity`, `predict`, `generate` and `stats`.
 
     # Learning
 
-    def learn(self, message: Message, id: str | int | None = None, author: str | None = None) -> str:
-        """Learn one message, and return its id: a new one if none was given. A known id is replaced."""
-        batch = self._tokenizer.batch([self._tokenizer.pack(message)])
-        label = label_of(message, id, author)
-        with self._lock:
-            return self._messages.learn(batch, [label]).last_id
-
     def writer(self, id: str | int | None = None, author: str | None = None) -> Writer:
         """Begin a message that is learned token by token. Its id must not have another open writer."""
-        return Writer(self._messages, self._tokenizer, self._lock, label_of("", id, author))
+        id, author = checks.label("id", id), checks.label("author", author)
+        with self._lock:
+            writer = Writer(self._admission, self._tokenizer, self._lock, id, author)
+            self.provenance.lift([writer.id])
+            return writer
 
     def resample(self, sweeps: int = 1) -> None:
         """Gibbs sweeps: take each token out and seat it again, in the light of all the others."""
@@ -127,7 +122,7 @@ class InfiniteMarkovModel(LanguageModel):
                 ids = list(self._ledger.entries)
             for start in range(0, len(ids), _MESSAGES_A_SWEEP):
                 with self._lock:
-                    self._messages.resample(ids[start : start + _MESSAGES_A_SWEEP], self.workers)
+                    self._admission.resample(ids[start : start + _MESSAGES_A_SWEEP], self.workers)
 
     def join(self, topics: Guide | None, held_out: Iterable[Post] = ()) -> Leaning:
         """Let a topic model guide the queries that name an `author`, a `section` or a `thread`.
@@ -139,7 +134,7 @@ class InfiniteMarkovModel(LanguageModel):
             raise BadType(f"topics must be a model such as ATHDP, not {type(topics).__name__}")
         sample = [(packed, origin) for packed, origin in self._with_origins(held_out, "held_out") if origin]
         with self._lock:
-            guidance = Guidance(self._messages, topics)
+            guidance = Guidance(self._admission, topics)
             if sample:
                 self._guided(None, guidance=guidance).fit(sample)
             self._guidance = guidance
@@ -150,10 +145,10 @@ class InfiniteMarkovModel(LanguageModel):
         if other.tokenizer.export() != self._tokenizer.export():
             raise BadValue("a model can only take on one with the same tokenizer")
         with self._lock:
-            self._messages.take_on(other._messages)
+            self._admission.take_on(other._admission)
             self._predictor.reset()
             # These are what cursors, streams and writers hold, so they are the ones to keep.
-            other._memory, other._messages = self._memory, self._messages
+            other._memory, other._admission = self._memory, self._admission
             other._predictor, other._guidance = self._predictor, self._guidance
             super().take_on(other)
 
@@ -192,7 +187,7 @@ class InfiniteMarkovModel(LanguageModel):
     def cursor(self, context: Message = "") -> Cursor:
         """A position after `context`, to move token by token."""
         packed = self._tokenizer.pack(context, "context")
-        return Cursor(self._predictor, Context(self._predictor.tokens_of(packed)), self._lock)
+        return Cursor(self._predictor, Context(self._tokenizer.tokens(packed)), self._lock)
 
     def generate_stream(
         self,
@@ -250,9 +245,9 @@ class InfiniteMarkovModel(LanguageModel):
 
     def _set_up(self, settings: Settings, state: State) -> None:
         self._settings, self._memory = settings, Memory(state)
-        self._messages = Messages(self._memory, self._ledger, settings.window)
+        self._admission: Messages = Messages(self._memory, self._ledger, self._tokenizer, settings.window)
         self._predictor: LocalPredictor = LocalPredictor(self._memory, self._tokenizer)
-        self._guidance = Guidance(self._messages)
+        self._guidance = Guidance(self._admission)
 
     def _guided(
         self, origin: Post | None, device: Any = None, guidance: Guidance | None = None
@@ -275,34 +270,12 @@ class InfiniteMarkovModel(LanguageModel):
             total, count = total + part, count + tokens
         return total, count
 
-    def _learn_many(self, messages: Iterable[Message], scored: bool = False) -> tuple[float, int]:
-        """Return the log-probability of the tokens, and their number."""
-        is_whole = isinstance(messages, Collection)
-        # Shards seat tokens out of order, so they cannot score them as they come.
-        workers = 1 if scored and not self._settings.adaptive else self.workers
-        stream = batches(self._tokenizer, messages, BATCH_SIZE if workers == 1 else _SHARED_BATCH_SIZE)
-        checked = list(stream) if is_whole else stream
-        total, count = 0.0, 0
-        new_ids: list[str] = []
-        try:
-            for packed, labels in checked:
-                batch = self._tokenizer.batch(packed)
-                with self._lock:
-                    outcome = self._messages.learn(batch, labels, scored, workers)
-                total, count = total + outcome.log_probability, count + outcome.tokens
-                new_ids += outcome.new_ids if is_whole else ()
-        except (MemoryError, OverflowError):
-            with self._lock:
-                self._messages.forget(id for id in new_ids if id in self._ledger.entries)
-            raise
-        return total, count
-
-    def _forget(self, ids: list[str]) -> None:
-        self._messages.forget(ids)
+    def _scoring_workers(self) -> int:
+        return self.workers if self._settings.adaptive else 1  # a plain tree's threads seat out of order
 
     def _export(self) -> Contents:
-        self._messages.close_gaps()
-        arrays = export_state(self._memory.state, self._messages.top)
+        self._admission.close_gaps()
+        arrays = export_state(self._memory.state, self._admission.top)
         return Contents({"settings": asdict(self._settings)}, arrays)
 
     def _restore(self, contents: Contents) -> None:

@@ -1,18 +1,17 @@
 """The driver of a sharded ATHDP. It splits text, knows which shard has each post, and passes deltas on."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, Literal
-from zlib import crc32
 
 import numpy as np
 
 from athdp.cluster.merging import merged
+from athdp.cluster.posts import ShardedPosts
 from athdp.cluster.shard import TopicShard
-from athdp.forum.checked_post import Checked, all_checked, checked, checked_batches, section_path
-from athdp.learning.posts import round_from
+from athdp.forum.checked_post import all_checked
+from athdp.learning.front import TopicModel
 from athdp.learning.sweeps import LONGEST_ROUND
 from athdp.model import ATHDP
 from athdp.queries.answers import completion_perplexity
@@ -22,15 +21,14 @@ from athdp.storage.forum import export_forum
 from streams import checks
 from streams.cluster import ShardedModel
 from streams.errors import BadValue
-from streams.provenance.ledger import Entry
 from streams.storage.modelfile import Contents, require
-from streams.text.tokenizers import Message, make_tokenizer, to_utf8
+from streams.text.tokenizers import Message, make_tokenizer
 
 if TYPE_CHECKING:
     import torch
 
 
-class ShardedATHDP(ShardedModel):
+class ShardedATHDP(TopicModel, ShardedModel):
     """An `ATHDP` whose posts are spread over Ray actors, a whole thread to one.
 
     Its methods mean what they do in `ATHDP`. This object, the driver, owns the actors and the ledger of which
@@ -73,29 +71,19 @@ class ShardedATHDP(ShardedModel):
     def workers(self, count: int) -> None:
         _shardable(replace(self._settings, workers=count))
 
-    def learn(self, post: Message) -> str:
-        return self._learn([checked(self._tokenizer, post)])
-
-    def learn_many(self, posts: Iterable[Message]) -> None:
-        for batch in checked_batches(self._tokenizer, posts, self.group.count):
-            start = 0
-            while together := round_from(batch, start, self._ledger.tokens, self.group.count):
-                self._learn(together)
-                start += len(together)
-
     def resample(self, sweeps: int = 1, device: None = None) -> None:
         """Counts are exchanged after each sweep, and more often if shards are large."""
         _on_the_host(device)
         parts = 1 + self._ledger.tokens // (self.group.count * LONGEST_ROUND)
         for part in range(checks.integer("sweeps", sweeps) * parts):
-            with self._changing():
-                self._change("sweep", dict(enumerate(self.group.to_all(part % parts, parts))))
+            with self._lock, self._admission.changing():
+                self._admission.change("sweep", dict(enumerate(self.group.to_all(part % parts, parts))))
 
     def topics(self, words: int = 10) -> list[Topic]:
         return list(self._ask_one("topics", checks.integer("words", words)))
 
     def section_topics(self, path: str, words: int = 10) -> list[Topic]:
-        section, words = section_path(path, "path"), checks.integer("words", words)
+        section, words = checks.section_path("path", path), checks.integer("words", words)
         with self._lock:
             parts = self._ask_all("section_counts", section)
             width = max(map(len, parts))
@@ -156,59 +144,9 @@ class ShardedATHDP(ShardedModel):
         results = [result for part in parts for result in part]
         return [results[position] for position in positions]
 
-    def _learn(self, posts: Sequence[Checked]) -> str:
-        """Return the last post's id. A post that moves to another shard leaves its old one last."""
-        with self._changing():
-            ledger = self._ledger
-            latest: dict[str, Checked] = {}
-            for post in posts:
-                id = post.id
-                while id is None or (post.id is None and id in latest):
-                    id = ledger.new_id()
-                latest[id] = post._replace(id=id, text=b"")
-            by_shard: dict[int, list[Checked]] = defaultdict(list)
-            for post in latest.values():
-                by_shard[self._shard_of(post)].append(post)
-            sizes = self._change("learn_round", {number: (own,) for number, own in sorted(by_shard.items())})
-
-            left, size = defaultdict(list), {number: iter(own) for number, own in sizes.items()}
-            for id, post in latest.items():
-                number = self._shard_of(post)
-                if id in ledger.entries and (old := ledger.pop(id).place) != number:
-                    left[old].append(id)
-                ledger.add(id, Entry(number, next(size[number]), post.author))
-            self._forget_in(left)
-        return str(id)
-
-    def _forget(self, ids: list[str]) -> None:
-        with self._changing():
-            by_shard = defaultdict(list)
-            for id in ids:
-                by_shard[self._ledger.pop(id).place].append(id)
-            self._forget_in(by_shard)
-
-    def _forget_in(self, ids: Mapping[int, list[str]]) -> None:
-        if ids:
-            self._change("forget_all", {number: (own,) for number, own in sorted(ids.items())})
-
-    def _change(self, method: str, arguments: Mapping[int, tuple[Any, ...]]) -> dict[int, Any]:
-        """Change some shards, and pass each the others' deltas. Return what they reply besides."""
-        replies = dict(zip(arguments, self.group.change(method, arguments), strict=True))
-        others = [
-            ([delta for sender, (delta, _) in replies.items() if sender != number],)
-            for number in range(self.group.count)
-        ]
-        self.group.change("apply", others)
-        return {number: rest for number, (_, rest) in replies.items()}
-
-    def _shard_of(self, post: Checked) -> int:
-        section, thread = post.place
-        key = (
-            to_utf8(post.id or "") + post.packed[:64]
-            if thread is None
-            else to_utf8("/".join([*section, thread]))
-        )
-        return crc32(key) * 0x9E3779B1 % 2**32 * self.group.count >> 32
+    @property
+    def _admission(self) -> ShardedPosts:  # type: ignore[override]
+        return ShardedPosts(self._ledger, self.group)
 
     def _ask_one(self, question: str, *arguments: Any) -> Any:
         """Call a method of `Answers` on one shard, for what every shard knows."""
@@ -224,7 +162,7 @@ class ShardedATHDP(ShardedModel):
     ) -> tuple[list[int], list[Any]]:
         """Ask each shard about the posts of its threads. Also return where each post's answer is."""
         queries = [post._replace(text=b"") for post in all_checked(self._tokenizer, posts)]
-        numbers = np.array(list(map(self._shard_of, queries)), np.int64)
+        numbers = np.array(list(map(self._admission.shard_of, queries)), np.int64)
         requests = {
             number: ([queries[at] for at in np.flatnonzero(numbers == number)], *arguments)
             for number in np.unique(numbers).tolist() or [0]

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from athdp.forum.allocation import copy_of
-from athdp.forum.checked_post import section_path
 from athdp.forum.forum import Forum
 from athdp.forum.names import Place
 from athdp.kernels.banquet.state import ROOT_NODE, SECTION
 from athdp.kernels.shards.deltas import add_uses
 from athdp.parallel.deltas import TopicDelta, changes_between, topic_delta, with_changes, with_topic_deltas
+from streams import checks
 from streams.kernels.arrays import Array
 from streams.kernels.batch import AT_SEPARATORS, SEPARATOR, batch_of_text
 from streams.kernels.lexicon import Lexicon
@@ -97,7 +97,7 @@ def apply_deltas(forum: Forum, deltas: list[NamedDelta]) -> None:
     forum.adopt(with_topic_deltas(forum.banquet, [delta.topics for delta in deltas]))
     for words, authors, sections, posts, _ in deltas:
         batch = batch_of_text([AT_SEPARATORS + SEPARATOR.join(words.names)])
-        places = [Place(section_path(path)) for path in sections.names]
+        places = [Place(checks.section_path("section", path)) for path in sections.names]
         depths = [len(place.section) for place in places]
         forum.make_room(batch, max(depths, default=0), sum(depths), len(posts))
 

@@ -1,6 +1,5 @@
 """What one Ray actor holds."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 from athdp.cluster.named_deltas import NamedDelta, Snapshot, apply_deltas
@@ -38,19 +37,22 @@ class TopicShard:
         apply_deltas(forum, [])  # to choose a spare slot of its own
         self._hold(forum, Ledger(), make_tokenizer(ids or "whitespace"))
 
-    def learn_round(self, posts: list[Checked]) -> tuple[NamedDelta, list[int]]:
-        """Also return the size of each post."""
-        delta = self._delta_of(lambda: self._learning.learn_round(posts))
-        return delta, [self._ledger.entries[str(post.id)].size for post in posts]
+    def learn_round(self, posts: list[Checked]) -> tuple[NamedDelta, dict[str, int]]:
+        """Also return the size of each post that was no replay, by its id."""
+        before = Snapshot(self._forum)
+        sizes = {id: self._ledger.entries[id].size for id in self._learning.learn_round(posts)}
+        return before.delta_to(self._forum), sizes
 
     def forget_all(self, ids: list[str]) -> tuple[NamedDelta, None]:
-        return self._delta_of(lambda: list(map(self._learning.forget, ids))), None
+        before = Snapshot(self._forum)
+        self._learning.forget(ids)
+        return before.delta_to(self._forum), None
 
     def sweep(self, part: int, parts: int) -> tuple[NamedDelta, None]:
         """Do one of so many parts of a sweep."""
-        whole = self._forum.steps_per_sweep()
-        steps = whole * (part + 1) // parts - whole * part // parts
-        return self._delta_of(lambda: self._forum.sweep(steps, LARGEST_TABLE)), None
+        before, whole = Snapshot(self._forum), self._forum.steps_per_sweep()
+        self._forum.sweep(whole * (part + 1) // parts - whole * part // parts, LARGEST_TABLE)
+        return before.delta_to(self._forum), None
 
     def apply(self, deltas: list[NamedDelta]) -> None:
         apply_deltas(self._forum, deltas)
@@ -92,8 +94,3 @@ class TopicShard:
     def _hold(self, forum: Forum, ledger: Ledger, tokenizer: Tokenizer) -> None:
         self._forum, self._ledger, self._tokenizer = forum, ledger, tokenizer
         self._learning, self._answers = Learning(forum, ledger), Answers(forum, ledger, bool(tokenizer.size))
-
-    def _delta_of(self, change: Callable[[], object]) -> NamedDelta:
-        before = Snapshot(self._forum)
-        change()
-        return before.delta_to(self._forum)

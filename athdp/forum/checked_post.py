@@ -1,13 +1,11 @@
 """Checking posts and splitting their text, before the model is touched."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from itertools import islice
 from typing import Any, NamedTuple
 
 from athdp.forum.names import Place
-from athdp.kernels.banquet.state import DEEPEST_SECTION
 from streams import Post, checks
 from streams.errors import BadValue
 from streams.formats import values
@@ -18,7 +16,6 @@ LONGEST_NAME = 10_000  # characters of an author, a thread or a whole section pa
 LONGEST_STYLE = 1 << 13  # bytes at the end of a text from which its style is taken
 # Well inside what `datetime` can hold, so that placeholders such as `datetime.min` count as no time.
 EARLIEST, LATEST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (1000, 9000))
-_POSTS_A_BATCH = 1 << 14
 
 
 class Checked(NamedTuple):
@@ -39,32 +36,14 @@ def checked(tokenizer: Tokenizer, post: Message, argument: str = "post") -> Chec
     text = (to_utf8(text_of(post)) or packed[1:].replace(SEPARATOR, b" "))[-LONGEST_STYLE:]
     if not isinstance(post, Post):
         return Checked(packed, None, None, Place(()), text)
-    place = Place(section_path(post.section), _name("thread", post.thread))
+    place = Place(checks.section_path("section", post.section), _name("thread", post.thread))
+    _name("section", "/".join(place.section))
     time = _seconds(post.time)
     return Checked(packed, checks.label("id", post.id), _name("author", post.author), place, text, time)
 
 
 def all_checked(tokenizer: Tokenizer, posts: Iterable[Message]) -> Iterator[Checked]:
     return (checked(tokenizer, post, "each of posts") for post in checks.plural("posts", posts))
-
-
-def checked_batches(
-    tokenizer: Tokenizer, posts: Iterable[Message], shards: int = 1
-) -> Iterator[list[Checked]]:
-    """A list is one batch. An iterator, which may have no end, is cut into many."""
-    stream = all_checked(tokenizer, posts)
-    size = None if isinstance(posts, Collection) else shards * _POSTS_A_BATCH
-    return iter(lambda: list(islice(stream, size)), [])
-
-
-def section_path(section: Any, argument: str = "section") -> tuple[str, ...]:
-    """The names in "a/b/c", or in a list of them."""
-    if isinstance(section, list | tuple):
-        section = "/".join(_name(argument, name) or "" for name in section[: DEEPEST_SECTION + 1])
-    path = tuple(filter(None, (_name(argument, section) or "").split("/")))
-    if len(path) > DEEPEST_SECTION:
-        raise BadValue(f"{argument} is more than {DEEPEST_SECTION} levels deep")
-    return path
 
 
 def _name(argument: str, value: Any) -> str | None:

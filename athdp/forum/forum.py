@@ -99,12 +99,14 @@ class Forum:
             self.places.discard(node)
             node = remove_node(self.banquet, self.lexicon, node)
 
+    def words_in(self, post: int) -> Array:
+        node = self.banquet.nodes.cells[post]
+        return self.banquet.tokens.cells["word"][node.start : node.start + node.length]
+
     def holds(self, post: int, words: Array, place: Place) -> bool:
         """Whether a post has these words, and hangs in this place."""
-        node = self.banquet.nodes.cells[post]
-        own = self.banquet.tokens.cells["word"][node.start : node.start + node.length]
-        same_place = self.places.find(place) == (node.parent, [])
-        return same_place and np.array_equal(own, words)
+        same_place = self.places.find(place) == (self.banquet.nodes.cells["parent"][post], [])
+        return same_place and np.array_equal(self.words_in(post), words)
 
     def sample(self, visits: Visits) -> None:
         """Run the Gibbs sampler, and grow the arrays whenever it runs out of room."""

@@ -47,9 +47,8 @@ def texts_of(forum: Forum, ledger: Ledger, originals: Iterable[Original]) -> lis
 
     texts = []
     for id, entry in ledger.entries.items():
-        node = forum.banquet.nodes.cells[entry.place]
-        words = forum.banquet.tokens.cells["word"][node.start : node.start + node.length]
-        key = entry.author, int(node.parent), words.tobytes()
+        parent = int(forum.banquet.nodes.cells["parent"][entry.place])
+        key = entry.author, parent, forum.words_in(entry.place).tobytes()
         # The commands store an id as "source#id", and either part may hold the mark.
         ids = (id.split(SCOPE_MARK, cuts)[-1] for cuts in range(id.count(SCOPE_MARK) + 1))
         found = next(

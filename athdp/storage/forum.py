@@ -13,7 +13,6 @@ from athdp.forum.checked_post import EARLIEST, LATEST
 from athdp.forum.forum import Forum
 from athdp.forum.names import NodeName
 from athdp.kernels.banquet.state import (
-    DEEPEST_SECTION,
     LEVELS,
     NODE,
     POST,
@@ -28,6 +27,7 @@ from athdp.kernels.queries import list_free, list_nodes
 from athdp.settings import Settings
 from athdp.storage.recount import lay_out, recount
 from athdp.storage.style import export_style, restore_style
+from streams.checks import DEEPEST_SECTION
 from streams.kernels.arrays import Array
 from streams.kernels.pool import Pool, new_pool, pool_top
 from streams.provenance.ledger import Ledger

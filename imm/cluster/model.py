@@ -1,7 +1,6 @@
 """The driver of a sharded language model. It holds the vocabulary and the ledger, and speaks text."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict
 from typing import Any, NoReturn
 
@@ -9,11 +8,11 @@ import numpy as np
 
 from imm.cluster import root
 from imm.cluster.merging import merged
+from imm.cluster.messages import ShardedMessages
 from imm.cluster.predictor import ShardedPredictor
-from imm.cluster.rounds import Rounds, read_back
+from imm.cluster.rounds import Rounds
 from imm.cluster.shard import LanguageShard, Size
 from imm.kernels.tree.layout import LEAD
-from imm.learning.batches import Label, batches, label_of
 from imm.memory import Memory
 from imm.model import InfiniteMarkovModel
 from imm.queries.front import LanguageModel
@@ -23,13 +22,10 @@ from imm.storage.state import checked_places, restore_vocabulary
 from streams.cluster import ShardedModel
 from streams.errors import BadValue
 from streams.events import Post
-from streams.kernels.batch import END_WORD, Batch
-from streams.provenance.ledger import Entry
+from streams.kernels.batch import END_WORD
 from streams.storage.modelfile import Contents, require, within
-from streams.text.tokenizers import Message, Packed, make_tokenizer
-from streams.text.vocabulary import export_lexicon, live_words, words_of
-
-_BATCH_A_SHARD = 1 << 18  # bytes or ids; the lock is free between batches
+from streams.text.tokenizers import make_tokenizer
+from streams.text.vocabulary import export_lexicon, live_words
 
 
 class ShardedLanguageModel(LanguageModel, ShardedModel):
@@ -41,7 +37,8 @@ class ShardedLanguageModel(LanguageModel, ShardedModel):
         tokens, settings: as for `InfiniteMarkovModel`, but neither `adaptive` nor with a `window`.
 
     The driver, which is this object, owns the vocabulary, the ledger and a replica of the root. Queries take
-    no `author`, `section`, `thread` or `max_copy`, and each generated token waits for one shard.
+    no `author`, `section`, `thread` or `max_copy`, and each generated token waits for one shard. Each
+    `learn` waits for them all.
 
     >>> with ShardedLanguageModel("shards", shards=2) as lm:  # doctest: +SKIP
     ...     lm.learn_many(["the kettle is on", "the tea is hot"])
@@ -68,10 +65,6 @@ class ShardedLanguageModel(LanguageModel, ShardedModel):
     def __repr__(self) -> str:
         return f"<{self.kind} in {self.folder}: {self.group.count} shards, {self._ledger.tokens:,} tokens>"
 
-    def learn(self, message: Message, id: str | int | None = None, author: str | None = None) -> str:
-        """Learn one message, and return its id. A known id is replaced. Each call waits for every shard."""
-        return self._learn([self._tokenizer.pack(message)], [label_of(message, id, author)])
-
     def shard_sizes(self) -> list[Size]:
         with self._lock:
             return self.group.ask("size", self.group.to_all())
@@ -80,6 +73,10 @@ class ShardedLanguageModel(LanguageModel, ShardedModel):
     def _predictor(self) -> ShardedPredictor:  # type: ignore[override]
         return ShardedPredictor(self._rounds.memory, self._tokenizer, self.group)
 
+    @property
+    def _admission(self) -> ShardedMessages:  # type: ignore[override]
+        return ShardedMessages(self._ledger, self.group, self._rounds, self._tokenizer)
+
     def _guided(self, origin: Post) -> NoReturn:
         raise BadValue("author, section and thread need the whole history, which no shard has")
 
@@ -87,60 +84,8 @@ class ShardedLanguageModel(LanguageModel, ShardedModel):
         sizes = self.shard_sizes()
         return 1 + sum(size.nodes for size in sizes), sum(size.bytes for size in sizes)
 
-    def _learn_many(self, messages: Iterable[Message], scored: bool = False) -> tuple[float, int]:
-        if scored:
-            raise BadValue("shards learn in rounds, so they cannot learn each token after scoring it")
-        stream = self._batches(messages)
-        for packed, labels in list(stream) if isinstance(messages, Collection) else stream:
-            self._learn(packed, labels)
-        return 0.0, 0
-
-    def _batches(self, messages: Iterable[Message]) -> Iterator[tuple[list[Packed], list[Label]]]:
-        return batches(self._tokenizer, messages, min(self.group.count, 64) * _BATCH_A_SHARD)
-
-    def _learn(self, packed: list[Packed], labels: list[Label]) -> str:
-        """Return the last id."""
-        batch = self._tokenizer.batch(packed)
-        with self._lock:
-            self._rounds.check_room(len(batch.tokens) + len(labels))
-            with self._changing():
-                ids = self._ids(labels)
-                latest = {id: number for number, id in enumerate(ids)}  # it would replace the earlier ones
-                for id in self._replays(batch, labels, latest):
-                    del latest[id]
-                self._forget([id for id in latest if id in self._ledger.entries])
-                numbers = sorted(latest.values())
-                for number, place, size in self._rounds.learn(self.group, batch, numbers) if numbers else ():
-                    self._ledger.add(ids[number], Entry(place, size, labels[number].author))
-            return ids[-1]
-
-    def _ids(self, labels: list[Label]) -> list[str]:
-        given = {label.id for label in labels}
-        new = (id for id in iter(self._ledger.new_id, None) if id not in given)
-        return [next(new) if label.id is None else label.id for label in labels]
-
-    def _replays(self, batch: Batch, labels: list[Label], numbers: dict[str, int]) -> list[str]:
-        """The ids whose messages the model holds already, just as they are in the batch."""
-        entries, bounds = self._ledger.entries, batch.bounds.tolist()
-        alike = [
-            id
-            for id, at in numbers.items()
-            if id in entries and entries[id][1:] == (bounds[at + 1] - bounds[at] + 1, labels[at].author)
-        ]
-        if not alike:
-            return []
-        held, _ = read_back(self.group, [entries[id] for id in alike])
-        words = words_of(self._rounds.memory.lexicon, batch)
-        messages = np.split(held, np.cumsum([entries[id].size for id in alike[:-1]], dtype=np.int64))
-        return [
-            id
-            for id, message in zip(alike, messages, strict=True)
-            if np.array_equal(message[:-1], words[bounds[numbers[id]] : bounds[numbers[id] + 1]])
-        ]
-
-    def _forget(self, ids: list[str]) -> None:
-        with self._changing():
-            self._rounds.forget(self.group, [self._ledger.pop(id) for id in ids])
+    def _scoring_workers(self) -> NoReturn:
+        raise BadValue("shards learn in rounds, so they cannot learn each token after scoring it")
 
     def _merged(self) -> InfiniteMarkovModel:
         arrays, places = merged(self.group, self._rounds.memory, self._ledger)

@@ -165,7 +165,7 @@ class DensePredictor(Predictor):
         return contexts
 
     def _followed_by(self, prompt: Packed, tokens: list[Any]) -> Packed:
-        return self.tokenizer.pack(self.tokens_of(prompt) + tokens) if tokens else prompt
+        return self.tokenizer.pack(self.tokenizer.tokens(prompt) + tokens) if tokens else prompt
 
     def _columns_of(self, packed: Packed) -> Array:
         """The column of each token, and of END."""

@@ -1,45 +1,25 @@
-"""Messages on their way in: checked, labelled and cut into batches."""
+"""Checked messages in batches, which the kernels take in one call."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from imm.results import END
-from streams import checks
-from streams.events import Post
+from streams.base.admission import Item
 from streams.kernels.batch import Batch
-from streams.text.tokenizers import Message, Packed, Tokenizer
+from streams.text.tokenizers import Packed, Tokenizer
 
 
-class Label(NamedTuple):
-    id: str | None
-    author: str | None
-
-
-NO_LABEL = Label(None, None)
-
-
-def label_of(message: Message, id: Any = None, author: Any = None) -> Label:
-    if isinstance(message, Post):
-        id, author = message.id if id is None else id, message.author if author is None else author
-    return Label(checks.label("id", id), checks.label("author", author))
-
-
-def batches(
-    tokenizer: Tokenizer, messages: Iterable[Message], most: int
-) -> Iterator[tuple[list[Packed], list[Label]]]:
-    """Check the messages, and yield them packed, with their labels, `most` bytes or ids at a time."""
-    packed: list[Packed] = []
-    labels: list[Label] = []
-    pack, size = tokenizer.pack, 0
-    for message in checks.plural("messages", messages):
-        packed.append(pack(message, "each of messages"))
-        labels.append(label_of(message) if isinstance(message, Post) else NO_LABEL)
-        size += len(packed[-1]) + 8
+def batches(items: Iterable[Item[Packed]], most: int) -> Iterator[list[Item[Packed]]]:
+    """The messages, about `most` bytes or ids at a time."""
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        size += len(item[0]) + 8
         if size >= most:
-            yield packed, labels
-            packed, labels, size = [], [], 0
-    if packed:
-        yield packed, labels
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def batch_of_token(tokenizer: Tokenizer, token: Any) -> Batch:

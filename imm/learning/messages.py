@@ -8,32 +8,27 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from imm.kernels.experts.longest_match import LONGEST_KEY
 from imm.kernels.learn.tasks import ADMIT, ERASE, LEARN, RESAMPLE, SEAT, TASK, UNSEAT, WRITE, Task
 from imm.kernels.tree.layout import CUT, LEAD, START
-from imm.learning.batches import Label
+from imm.learning.batches import batches
 from imm.memory import NO_BATCH, Memory
 from imm.parallel.threads import ThreadedJobs
+from streams.base.admission import Call, Item, LocalAdmission
 from streams.kernels.arrays import Array
-from streams.kernels.batch import END_WORD, Batch
+from streams.kernels.batch import AT_SEPARATORS, END_WORD, FIRST_WORD, SEPARATOR, Batch
 from streams.provenance.ledger import Entry, Ledger
 from streams.runtime.interrupts import Uninterrupted
 from streams.runtime.threads import clear_side_by_side
-from streams.text.vocabulary import words_of
+from streams.text.tokenizers import Packed, Tokenizer
+from streams.text.vocabulary import spelled, words_of
 
 _MANY = 16  # messages
-
-
-@dataclass(slots=True)
-class Outcome:
-    last_id: str = ""
-    new_ids: list[str] = field(default_factory=list)
-    tokens: int = 0
-    log_probability: float = 0.0
+_BATCH_SIZE, _SHARED_BATCH_SIZE = 1 << 15, 1 << 17  # bytes or ids, for one thread and for several
 
 
 @dataclass(slots=True, eq=False)
@@ -41,6 +36,12 @@ class OpenMessage:
     """A message that is still being written. Its writer knows it by identity, since an id can be reused."""
 
     room: int = 0  # the tokens that fit in its stretch of the history
+
+
+class _Copy(NamedTuple):
+    packed: Packed
+    marker: int  # CUT if its beginning did not fit in the window
+    open_message: OpenMessage | None
 
 
 @dataclass(slots=True)
@@ -61,15 +62,16 @@ def _part(batch: Batch, first: int, stop: int) -> Batch:
     return batch._replace(tokens=batch.tokens[first:stop])
 
 
-class Messages:
+class Messages(LocalAdmission[Packed, _Copy]):
     """Keeps the ledger and the memory in step. Callers hold the model's lock.
 
     After every call, even one that ran out of memory or met Ctrl-C, each entry of the ledger is a stretch of
     the history whose tokens are all seated, the history holds nothing else, and the window is kept.
     """
 
-    def __init__(self, memory: Memory, ledger: Ledger, window: int | None) -> None:
-        self.memory, self.ledger, self.window = memory, ledger, window
+    def __init__(self, memory: Memory, ledger: Ledger, tokenizer: Tokenizer, window: int | None) -> None:
+        super().__init__(ledger, window)
+        self.memory, self._tokenizer = memory, tokenizer
         self.top = len(memory.history)  # no message lies beyond
         self.open_messages: dict[str, OpenMessage] = {}
         self._threads = ThreadedJobs(memory)
@@ -87,93 +89,79 @@ class Messages:
         self.ledger, self.window, self.top = other.ledger, other.window, other.top
         self._threads = ThreadedJobs(self.memory)
 
-    def learn(self, batch: Batch, labels: list[Label], scored: bool = False, workers: int = 1) -> Outcome:
-        """Learn whole messages. If they are `scored`, none is skipped as a replay or cut to the window."""
-        self.memory.clear = partial(clear_side_by_side, workers=workers) if workers > 1 else None
-        bounds, outcome = batch.bounds.tolist(), Outcome()
-        self._make_room(len(batch.tokens) + len(labels), len(labels))
-        done = len(labels) if self._learn_if_all_new(batch, labels, workers, outcome) else 0
-        while done < len(labels):
-            with self._job(batch, workers) as job:
-                while done < len(labels) and self._plan(
-                    job, labels[done], bounds[done], bounds[done + 1], scored, outcome
+    def portions(self, items: Iterable[Item[Packed]], workers: int) -> Iterator[list[Item[Packed]]]:
+        return batches(items, _BATCH_SIZE if workers == 1 else _SHARED_BATCH_SIZE)
+
+    def _learn(self, portion: list[Item[Packed]], ids: list[str], call: Call) -> float:
+        """If the call is scored, no message is skipped as a replay or cut to the window."""
+        batch, count = self._tokenizer.batch([packed for packed, _, _ in portion]), len(ids)
+        self.memory.clear = partial(clear_side_by_side, workers=call.workers) if call.workers > 1 else None
+        self._make_room(len(batch.tokens) + count, count)
+        if count >= _MANY and not self.window and self.ledger.are_new(ids):
+            return self._learn_in_bulk(batch, ids, [author for _, _, author in portion], call)
+        bounds, done, total = batch.bounds.tolist(), 0, 0.0
+        while done < count:
+            with self._job(batch, call.workers) as job:
+                while done < count and self._plan(
+                    job, portion[done], ids[done], bounds[done], bounds[done + 1], call
                 ):
                     done += 1
-            outcome.log_probability += job.log_probability
-            if done < len(labels) and not job.tasks:
-                self._learn_singly(batch, labels[done], bounds[done], bounds[done + 1], outcome)
-                self._make_room(len(batch.tokens) + len(labels), len(labels))
+            total += job.log_probability
+            if done < count and not job.tasks:  # it is longer than the window, so it goes token by token
+                _, _, author = portion[done]
+                self.open(ids[done], author, call)
+                for token in range(bounds[done], (stop := bounds[done + 1]) + 1):
+                    total += self.extend(ids[done], _part(batch, token, min(token + 1, stop)), call)
+                    call.tokens += 1
+                self._make_room(len(batch.tokens) + count, count)
                 done += 1
-        return outcome
+        return total
 
-    def _learn_if_all_new(self, batch: Batch, labels: list[Label], workers: int, outcome: Outcome) -> bool:
-        """Learn a large batch in bulk, if none of it replaces or evicts a message. Return whether it did."""
-        if (
-            self.window
-            or len(labels) < _MANY
-            or not (ids := self.ledger.unused_ids([id for id, _ in labels]))
-        ):
-            return False
+    def _learn_in_bulk(self, batch: Batch, ids: list[str], authors: list[str | None], call: Call) -> float:
+        """Learn messages of which none replaces or pushes out another, with no Python step for each."""
         writes = Task.write_messages(batch.bounds[:-1], batch.bounds[1:], self.top)
         places, sizes = writes["place"].tolist(), writes["length"].tolist()
-        with self._job(batch, workers) as job:
+        with self._job(batch, call.workers) as job:
             self.top, job.added = places[-1] + sizes[-1], set(ids)
             job.bulk = np.append(writes, np.array([Task(ADMIT, places[0], self.top - places[0])], TASK))
-            self.ledger.add_many(ids, places, sizes, [author for _, author in labels])
-        outcome.last_id, outcome.new_ids, outcome.tokens = ids[-1], ids, sum(sizes)
-        outcome.log_probability = job.log_probability
-        return True
+            self.ledger.add_many(ids, places, sizes, authors)
+        call.tokens += sum(sizes)
+        return job.log_probability
 
-    def _plan(self, job: _Job, label: Label, first: int, stop: int, scored: bool, outcome: Outcome) -> bool:
+    def _plan(self, job: _Job, item: Item[Packed], id: str, first: int, stop: int, call: Call) -> bool:
         """Add the tasks that learn one message. False if it cannot be part of this job."""
-        (id, author), marker = label, START
+        (packed, _, author), marker = item, START
         if self.window and stop - first >= self.window:
-            if scored:
+            if call.scored:
                 return False
             first, marker = stop - self.window + 1, CUT
-        if id is None or id not in self.ledger.entries:
-            id = self.ledger.new_id() if id is None else id
-            outcome.new_ids.append(id)
-        elif id in job.added:  # its tokens, to compare with, are not in the history yet
+        if id in job.added and id in self.ledger.entries:  # its tokens are not in the history yet
             return False
-        elif not scored and self._holds(id, author, _part(job.batch, first, stop)):
-            outcome.last_id = id
-            return True
-        else:
-            job.tasks.append(self._remove(id))
-        size = stop - first + 1
-        self._evict(job.tasks, size)
-        job.write(self._add(id, author, size, size), size, first, stop, marker)
-        job.added.add(id)
-        outcome.last_id = id
-        outcome.tokens += size
+        if call.scored or not self._is_replay(packed, id, author):
+            size = stop - first + 1
+            job.tasks += map(self._remove, self._make_way(id, size, call))
+            job.write(self._add(id, author, size, size), size, first, stop, marker)
+            job.added.add(id)
+            call.tokens += size
         return True
 
-    def _learn_singly(self, batch: Batch, label: Label, first: int, stop: int, outcome: Outcome) -> None:
-        """Score and learn a message that is longer than the window, a token at a time."""
-        outcome.last_id = self.open(label)
-        outcome.tokens += stop - first + 1
-        for token in range(first, stop + 1):
-            outcome.log_probability += self.extend(outcome.last_id, _part(batch, token, min(token + 1, stop)))
-
-    def open(self, label: Label) -> str:
+    def open(self, id: str | None, author: str | None, call: Call | None = None) -> str:
         """Begin a message that `extend` will continue."""
         self._make_room(0, 1)
-        id = self.ledger.new_id() if label.id is None else label.id
+        (name,) = self.ledger.filled([id])
         with self._job(NO_BATCH) as job:
-            if id in self.ledger.entries:
-                job.tasks.append(self._remove(id))
-            job.tasks.append(Task.begin_message(self._add(id, label.author, 0, 0), START))
-            self.open_messages[id] = OpenMessage()
-        return id
+            job.tasks += map(self._remove, self._make_way(name, 0, call))
+            job.tasks.append(Task.begin_message(self._add(name, author, 0, 0), START))
+            self.open_messages[name] = OpenMessage()
+        return name
 
-    def extend(self, id: str, batch: Batch) -> float:
+    def extend(self, id: str, batch: Batch, call: Call | None = None) -> float:
         """Add the batch's one token to an open message, or with none, its end. Return its log-probability."""
         self._make_room(1, 0)
         with Uninterrupted():
             if self.ledger.entries[id].size == self.window:
                 self._cut(id, 1 + self.ledger.entries[id].size // 32)
-            place, size, _ = self.ledger.entries[id]
+            place, size, _, _ = self.ledger.entries[id]
             if size == self.open_messages[id].room:
                 if next(reversed(self.ledger.entries)) == id:
                     self.open_messages[id].room += 1
@@ -181,7 +169,7 @@ class Messages:
                 else:
                     place = self._move_to_top(id, room=2 * size + 8)
             with self._job(batch) as job:
-                self._evict(job.tasks, 1, spare=id)
+                job.tasks += map(self._remove, self._make_way(id, 1, call, grows=True))
                 job.tasks.append(Task(LEARN, place + size, 1, stop=len(batch.tokens)))
             self.ledger.update(id, place, size + 1)
             if not len(batch.tokens):
@@ -199,15 +187,15 @@ class Messages:
             job.tasks += (Task(RESAMPLE, entry.place, entry.size) for entry in entries)
 
     def close_gaps(self) -> None:
-        """Move the messages down over the gaps that forgotten ones have left."""
+        """Move the messages down over the gaps that forgotten ones have left, into the ledger's order."""
         entries = self.ledger.entries
         places = np.array([entry.place - LEAD for entry in entries.values()], np.int64)
         rooms = {id: message.room for id, message in self.open_messages.items()}
         spans = np.array([LEAD + rooms.get(id, entry.size) for id, entry in entries.items()], np.int64)
         top = int(spans.sum())
-        if top == self.top:
-            return
         shifts = places - (np.cumsum(spans) - spans)
+        if top == self.top and not shifts.any():
+            return
         kept = np.arange(top) + np.repeat(shifts, spans)
         with Uninterrupted():
             self.memory.keep_positions(kept, self.top)
@@ -228,28 +216,52 @@ class Messages:
     def _add(self, id: str, author: str | None, size: int, room: int) -> int:
         place = self.top + LEAD
         self.top = place + room
-        self.ledger.add(id, Entry(place, size, author))
+        self.ledger.add(id, place, size, author)
         return place
 
     def _remove(self, id: str) -> Task:
         self.open_messages.pop(id, None)
-        place, size, _ = self.ledger.pop(id)
+        place, size, _, _ = self.ledger.pop(id)
         return Task.erase_message(place, size)
 
-    def _evict(self, tasks: list[Task], incoming: int, spare: str | None = None) -> None:
-        while self.window and self.ledger.tokens + incoming > self.window:
-            tasks.append(self._remove(next(id for id in self.ledger.entries if id != spare)))
+    def _holds(self, entry: Entry, body: Packed) -> bool:
+        held = self.memory.history[entry.place : entry.place + entry.size]
+        words = words_of(self.memory.lexicon, self._tokenizer.batch([body]))
+        if self.window and len(words) >= self.window:
+            words = words[len(words) - self.window + 1 :]
+        return len(held) == len(words) + 1 and held[-1] == END_WORD and np.array_equal(held[:-1], words)
 
-    def _holds(self, id: str, author: str | None, batch: Batch) -> bool:
-        place, size, held_author = self.ledger.entries[id]
-        if (held_author, size) != (author, len(batch.tokens) + 1):
-            return False
-        held = self.memory.history[place : place + size]
-        return held[-1] == END_WORD and np.array_equal(held[:-1], words_of(self.memory.lexicon, batch))
+    def _copy(self, id: str, entry: Entry) -> _Copy:
+        memory, stop = self.memory, entry.place + entry.size
+        words = memory.history[entry.place : stop - (memory.history[stop - 1] == END_WORD)]
+        packed = (
+            words - FIRST_WORD
+            if memory.closed_size
+            else AT_SEPARATORS + spelled(memory.lexicon, words, SEPARATOR)
+        )
+        return _Copy(packed, memory.history[entry.place - 1], self.open_messages.get(id))
+
+    def _put_back(self, id: str, entry: Entry, copy: _Copy) -> None:
+        batch, size = self._tokenizer.batch([copy.packed]), entry.size
+        self._make_history_room(LEAD + size)
+        with self._job(batch) as job:
+            job.write(self._add(id, entry.author, size, size), size, 0, len(batch.tokens), copy.marker)
+            job.added.add(id)
+        if copy.open_message:
+            self.open_messages[id], copy.open_message.room = copy.open_message, size
+
+    def _backdate(self, arrivals: dict[str, int]) -> None:
+        as_they_lie = {id: self.ledger.entries[id].arrival for id in arrivals}
+        self.ledger.backdate(arrivals)
+        try:
+            self.close_gaps()
+        except Exception:  # the history and the ledger must have one order, even if it is the wrong one
+            self.ledger.backdate(as_they_lie)
+            raise
 
     def _spelled(self, id: str) -> tuple[str | None, list[Any] | None]:
         """A message's author and, unless it has ended, its tokens."""
-        place, size, author = self.ledger.entries[id]
+        place, size, author, _ = self.ledger.entries[id]
         words = self.memory.history[place : place + size]
         return author, None if END_WORD in words else self.memory.tokens(words)
 
@@ -268,7 +280,7 @@ class Messages:
 
     def _cut(self, id: str, count: int) -> None:
         """Drop an open message's first tokens, and seat again those whose context held them."""
-        place, size, _ = self.ledger.entries[id]
+        place, size, _, _ = self.ledger.entries[id]
         tree = self.memory.tree
         depths = tree.depths[place + count : place + size][: tree.census[0].deepest + LONGEST_KEY + 1]
         offsets = np.arange(len(depths))
@@ -290,7 +302,7 @@ class Messages:
                     job.log_probability = self._threads.run(tasks, batch, workers)
                 else:
                     job.log_probability = self.memory.run(tasks, batch)
-            except (MemoryError, OverflowError):
+            except Exception:
                 self._take_back(job)
                 raise
 

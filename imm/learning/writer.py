@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from typing import Self
 
-from imm.learning.batches import Label, batch_of_token
+from imm.learning.batches import batch_of_token
 from imm.learning.messages import Messages
 from imm.results import END, Token
 from streams.errors import BadValue
@@ -25,14 +25,19 @@ class Writer:
     """
 
     def __init__(
-        self, messages: Messages, tokenizer: Tokenizer, lock: AbstractContextManager[object], label: Label
+        self,
+        messages: Messages,
+        tokenizer: Tokenizer,
+        lock: AbstractContextManager[object],
+        id: str | None,
+        author: str | None,
     ) -> None:
-        self._messages, self._tokenizer, self._lock, self._label = messages, tokenizer, lock, label
-        self._closed = False
-        with lock:
-            if label.id in messages.open_messages:
-                raise BadValue(f"id {label.id!r} has an open writer: close that, or forget its message")
-            self._begin(label.id)
+        """The caller holds the `lock`."""
+        if id in messages.open_messages:
+            raise BadValue(f"id {id!r} has an open writer: close that, or forget its message")
+        self._messages, self._tokenizer, self._lock = messages, tokenizer, lock
+        self._given_id, self._author, self._closed = id, author, False
+        self._begin(id)
 
     def push(self, token: Token) -> float:
         """Learn a token. Return the log-probability that it had just before, its spelling included."""
@@ -43,7 +48,7 @@ class Writer:
             if messages.open_messages.get(self.id) is not self._message:
                 if self.id not in messages.ledger.entries:
                     self._begin(self.id)
-                elif self._label.id is None and self._ledger is not messages.ledger:
+                elif self._given_id is None and self._ledger is not messages.ledger:
                     self._begin(None)  # the model has taken on another, which had made up the same id
                 else:
                     raise BadValue(f"id {self.id!r} now belongs to another message")
@@ -60,7 +65,7 @@ class Writer:
         return self.id
 
     def _begin(self, id: str | None) -> None:
-        self.id: str = self._messages.open(Label(id, self._label.author))
+        self.id: str = self._messages.open(id, self._author)
         self._message, self._ledger = self._messages.open_messages[self.id], self._messages.ledger
 
     def __enter__(self) -> Self:

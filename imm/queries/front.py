@@ -4,13 +4,13 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Unpack
 
-from imm.learning.batches import Label, batches
 from imm.queries.generation import Generation
 from imm.queries.guidance import origin_of
 from imm.queries.options import Keywords, Origin, check_keywords, sampling_options
 from imm.queries.predictor import Predictor
 from imm.results import Prediction, Stats
 from streams import checks
+from streams.base.admission import Item
 from streams.base.model import StreamModel
 from streams.base.perplexity import perplexity
 from streams.errors import BadValue
@@ -18,20 +18,25 @@ from streams.events import Post
 from streams.kernels.lexicon import word_count
 from streams.text.tokenizers import Message, Packed
 
-BATCH_SIZE = 1 << 15  # bytes or ids; the lock is free between batches
-
 
 class LanguageModel(StreamModel):
     """A subclass provides `_predictor`, and another for the queries that name an origin."""
 
     _predictor: Predictor
 
+    def learn(self, message: Message, id: str | int | None = None, author: str | None = None) -> str:
+        """Learn one message, and return its id: a new one if none was given. A known id is replaced."""
+        item = self._checked(message, "message", id, author)
+        with self._lock:
+            return self._learn([item]).ids[0]
+
     def learn_many(self, messages: Iterable[Message]) -> None:
         """Learn messages in order. It is faster than `learn` on each and, without shards, gives the same.
 
-        A list is checked whole before any of it is learned. An iterator is taken a batch at a time.
+        A list is checked whole first, and if learning it fails, the model gets back the messages that it
+        had. An iterator is learned as a series of such lists.
         """
-        self._learn_many(messages)
+        self._learn_many(messages, self.workers)
 
     def log_prob(self, message: Message, **origin: Unpack[Origin]) -> float:
         """The natural logarithm of the message's probability, its end and new words' spellings included."""
@@ -48,7 +53,7 @@ class LanguageModel(StreamModel):
         if checks.flag("learn", learn) & checks.flag("guided", guided):
             raise BadValue("learn and guided cannot go together")
         if learn:
-            return perplexity(*self._learn_many(messages, scored=True))
+            return perplexity(*self._learn_many(messages, self._scoring_workers(), scored=True))
         if not guided:
             return perplexity(*self._total_score(messages))
         posts = self._with_origins(messages, "messages")
@@ -94,8 +99,17 @@ class LanguageModel(StreamModel):
             words = memory.closed_size or word_count(memory.lexicon)
             return Stats(len(ledger.entries), ledger.tokens, nodes, held, words)
 
-    def _batches(self, messages: Iterable[Message]) -> Iterator[tuple[list[Packed], list[Label]]]:
-        return batches(self._tokenizer, messages, BATCH_SIZE)
+    def _checked(self, message: Message, argument: str, id: Any = None, author: Any = None) -> Item[Packed]:
+        packed = self._tokenizer.pack(message, argument)
+        if isinstance(message, Post):
+            id, author = message.id if id is None else id, message.author if author is None else author
+        if id is author is None:
+            return packed, None, None
+        return packed, checks.label("id", id), checks.label("author", author)
+
+    def _batches(self, messages: Iterable[Message]) -> Iterator[list[Packed]]:
+        for batch in self._admission.portions(self._all_checked(messages), workers=1):
+            yield [packed for packed, _, _ in batch]
 
     def _predictor_for(self, caller: str, keywords: Mapping[str, Any], allowed: type = Origin) -> Predictor:
         check_keywords(caller, keywords, allowed.__annotations__)
@@ -108,7 +122,7 @@ class LanguageModel(StreamModel):
 
     def _total_score(self, messages: Iterable[Message]) -> tuple[float, int]:
         """The log-probability of the messages, and the number of their tokens and ends."""
-        return self._sum_scores((self._predictor, packed) for packed, _ in self._batches(messages))
+        return self._sum_scores((self._predictor, packed) for packed in self._batches(messages))
 
     def _sum_scores(self, batches: Iterable[tuple[Predictor, list[Packed]]]) -> tuple[float, int]:
         total, count = 0.0, 0
@@ -123,8 +137,8 @@ class LanguageModel(StreamModel):
         """The predictor for this author, section and thread."""
 
     @abstractmethod
-    def _learn_many(self, messages: Iterable[Message], scored: bool = False) -> tuple[float, int]:
-        """Learn the messages. If they are `scored`, return their `_total_score` as each token came."""
+    def _scoring_workers(self) -> int:
+        """The threads that can score each token and then learn it."""
 
     @abstractmethod
     def _tree_size(self) -> tuple[int, int]:

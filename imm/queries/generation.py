@@ -62,7 +62,7 @@ class Generation:
 
     def _tokens(self, lock: AbstractContextManager[object], stride: int) -> Iterator[list[Any]]:
         predictor, max_tokens = self._predictor, self._options.max_tokens
-        context, sample = Context(predictor.tokens_of(self.packed)), predictor.sampler(self._options)
+        context, sample = Context(predictor.tokenizer.tokens(self.packed)), predictor.sampler(self._options)
         for done in range(0, max_tokens, stride):
             count = min(stride, max_tokens - done)
             with lock:

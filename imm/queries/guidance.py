@@ -51,11 +51,11 @@ def origin_of(author: Any = None, section: Any = None, thread: Any = None, **_: 
     """Who writes and where, as a post without text, or None if nothing is known."""
     if author is section is thread is None:
         return None
-    section = "/".join(map(str, section)) if isinstance(section, list | tuple) else section
-    author, section, thread = map(checks.label, ("author", "section", "thread"), (author, section, thread))
+    author, section = checks.label("author", author), "/".join(checks.section_path("section", section))
+    thread = checks.label("thread", thread)
     if author is None and not section and thread is None:
         return None
-    return Post((), None, author, section or "", thread)  # type: ignore[arg-type]
+    return Post((), None, author, section, thread)  # type: ignore[arg-type]
 
 
 class Guidance:

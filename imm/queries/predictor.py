@@ -5,7 +5,6 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
@@ -25,7 +24,7 @@ from streams.kernels.batch import END_WORD, FIRST_WORD
 from streams.kernels.jit.decorators import direct
 from streams.kernels.random import random_state
 from streams.runtime.threads import side_by_side
-from streams.text.tokenizers import Packed, Tokenizer, from_utf8
+from streams.text.tokenizers import Packed, Tokenizer
 from streams.text.vocabulary import words_of
 
 _MARKERS = np.full(LEAD, START, np.int32)
@@ -70,13 +69,6 @@ class Predictor(ABC):
         words = words_of(self.memory.lexicon, self.tokenizer.batch([packed]), LEAD, room)
         words[:LEAD] = _MARKERS
         return words, len(words) - room
-
-    def tokens_of(self, packed: Packed) -> list[Any]:
-        """A message's own tokens, known or not."""
-        batch = self.tokenizer.batch([packed])
-        if self.tokenizer.size:
-            return self.memory.tokens(batch.tokens["start"])
-        return [from_utf8(batch.text[start:stop]) for start, stop in batch.tokens.tolist()]
 
 
 def word_by_word(draw: Callable[[Array, int], int]) -> Sampler:
@@ -129,7 +121,7 @@ class LocalPredictor(Predictor):
 
         return sample
 
-    def total_score(self, batches: Iterator[tuple[list[Packed], Any]], workers: int) -> tuple[float, int]:
+    def total_score(self, batches: Iterator[list[Packed]], workers: int) -> tuple[float, int]:
         """On several threads, the log-probability of messages, and the number of their tokens and ends."""
         taking = threading.Lock()
 
@@ -138,7 +130,7 @@ class LocalPredictor(Predictor):
             results: list[tuple[float, int]] = []
             while True:
                 with taking:
-                    messages, _ = next(batches, ([], None))
+                    messages = next(batches, None)
                 if not messages:
                     return results
                 scores = self.scores(messages, state)
@@ -154,7 +146,7 @@ class LocalPredictor(Predictor):
         for position in range(LEAD, end + 1):
             depths = self._order_posterior(self.memory.state, words, position, posterior)
             orders.append(tuple(posterior[:depths].tolist()))
-        tokens = [*self.tokens_of(packed), END]
+        tokens = [*self.tokenizer.tokens(packed), END]
         return list(map(Explanation, tokens, np.exp(scores).tolist(), scores.tolist(), orders))
 
     def phrases(self, k: int) -> list[Phrase]:

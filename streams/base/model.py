@@ -2,13 +2,15 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict
+from itertools import repeat
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 from streams import checks
+from streams.base.admission import Admission, Call, Item
 from streams.errors import BadType, BadValue, InputError
 from streams.events import Post
 from streams.journal import format1
@@ -60,6 +62,8 @@ class StreamModel(ABC):
     """
 
     kind: ClassVar[str]  # names the class in model files
+    _noun: ClassVar[str] = "message"  # what its arguments and errors call one
+    _admission: Admission[Any]
     _settings: Any  # a dataclass of the constructor's arguments, but for `tokens`
 
     def __init__(self, tokenizer: Tokenizer, ledger: Ledger | None = None) -> None:
@@ -67,10 +71,10 @@ class StreamModel(ABC):
         self._tokenizer = tokenizer
         self._ledger = ledger or Ledger()
         self._writers: dict[str, TokenWriter] = {}  # of the messages that fragments are adding to
+        self._calls: list[Call] = []  # that are learning now, on any thread
         self.provenance = Provenance(self._ledger)
-        self.files: dict[
-            Path, Follower
-        ] = {}  # that it was loaded from or saved to; `refresh` follows the first
+        # The files that it was loaded from or saved to. `refresh` follows the first.
+        self.files: dict[Path, Follower] = {}
         self.notes: dict[str, Any] = {}
         """Anything that JSON can hold, saved with the model."""
 
@@ -107,10 +111,7 @@ class StreamModel(ABC):
 
     def check(self, message: Message) -> None:
         """Raise what learning this message would raise, if anything."""
-        self._tokenizer.pack(message)
-        if isinstance(message, Post):
-            checks.label("id", message.id)
-            checks.label("author", message.author)
+        self._checked(message, self._noun)
 
     # Ids and forgetting
 
@@ -134,6 +135,8 @@ class StreamModel(ABC):
         with self._lock:
             ids = self.provenance.ids_to_forget(id, author)
             count = sum(map(self._ledger.entries.__contains__, ids))
+            for call in tuple(self._calls) if author is not None else ():
+                call.forget_author(str(author))
             self.apply(Change(forget=ids))
             return count
 
@@ -145,7 +148,9 @@ class StreamModel(ABC):
         with self._lock:
             self.provenance.salt = self.provenance.salt or change.salt
             if held := list(filter(self._ledger.entries.get, dict.fromkeys(change.forget + change.discard))):
-                self._forget(held)
+                self._admission.forget(held)
+            for call in tuple(self._calls):
+                call.forgotten |= {*change.forget, *change.discard}
             self.provenance.remember(change.forget, self._settings.window)
         batches = portions(change.posts) if portions else [change.posts] * bool(change.posts)
         refusals = [error for posts in batches for error in self._learn_those_accepted(posts)]
@@ -245,7 +250,9 @@ class StreamModel(ABC):
     def take_on(self, other: Self) -> None:
         """Become `other`, which must not be used again. Cursors and a `join` go on working."""
         with self._lock:  # which stays, since other threads may be waiting for it
-            vars(self).update(vars(other), _lock=self._lock)
+            vars(self).update(vars(other), _lock=self._lock, _calls=self._calls)
+            for call in tuple(self._calls):  # what they have done so far is gone with the old ledger
+                call.turns, call.displaced = [], {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         with self._lock:
@@ -286,9 +293,43 @@ class StreamModel(ABC):
     def _require_unchanged(self, follower: Follower) -> None:
         if follower.changes != self.provenance.changes:
             raise BadValue(
-                f"both this model and {follower.path} have changed since it was loaded, so catching up would lose "
-                "what it has learned or forgotten here: load the file again, or save the model elsewhere"
+                f"both this model and {follower.path} have changed since it was loaded, so catching up would "
+                "lose what it has learned or forgotten here: load the file again, or save the model elsewhere"
             )
+
+    def _all_checked(self, messages: Iterable[Message]) -> Iterator[Item[Any]]:
+        name = f"{self._noun}s"
+        return map(self._checked, checks.plural(name, messages), repeat(f"each of {name}"))
+
+    def _learn_many(
+        self, messages: Iterable[Message], workers: int, scored: bool = False
+    ) -> tuple[float, int]:
+        """Learn a list whole, or an iterator in batches. Return the sums of the calls' scores."""
+        items, total, count = self._all_checked(messages), 0.0, 0
+        is_whole = isinstance(messages, Collection)
+        for batch in [list(items)] if is_whole else self._admission.batches(items, workers):
+            call = self._learn(batch, workers, scored)
+            total, count = total + call.log_probability, count + call.tokens
+        return total, count
+
+    def _learn(self, items: list[Item[Any]], workers: int = 1, scored: bool = False) -> Call:
+        """Learn all of these messages or none. The lock is free between portions. See `admission.py`."""
+        self._calls.append(call := Call(items, workers, scored))
+        try:
+            for portion in (items,) if len(items) == 1 else self._admission.portions(items, workers):
+                with self._lock:
+                    self._admission.learn(portion, call)
+        except Exception as error:
+            with self._lock:
+                self._admission.roll_back(call, error)
+            raise
+        else:
+            if self.provenance.forgotten:
+                with self._lock:
+                    self.provenance.lift(id for id in call.ids if id not in call.forgotten)
+        finally:
+            self._calls.remove(call)
+        return call
 
     def _learn_those_accepted(self, posts: list[Post]) -> list[InputError]:
         try:
@@ -311,17 +352,16 @@ class StreamModel(ABC):
             if not isinstance(self, WritesTokens):
                 raise BadValue("the tokens format needs a language model that is not sharded")
             unused = id
-            while (
-                unused in self._ledger.entries
-            ):  # a save came in mid-message, and the beginning stays as it is
+            # If a save came in mid-message, the beginning stays as it is.
+            while unused in self._ledger.entries:
                 unused += "+"
             self._writers[id] = self.writer(unused or None)
         for token in self._tokenizer.tokens(self._tokenizer.pack(text)):
             self._writers[id].push(token)
 
     @abstractmethod
-    def _forget(self, ids: list[str]) -> None:
-        """Unlearn messages that the ledger holds, and take them out of it."""
+    def _checked(self, message: Message, argument: str) -> Item[Any]:
+        """The message as `_admission` takes it. All that learning refuses is refused here."""
 
     @abstractmethod
     def _export(self) -> Contents:

@@ -61,9 +61,8 @@ class ShardedModel(StreamModel):
             try:
                 return super().load(driver, tokens)
             except FileNotFoundError:
-                if (
-                    read_header(driver).checksum == checksum
-                ):  # or a writer has saved, and deleted those shards
+                # Another checksum means that a writer has saved, and deleted those shards.
+                if read_header(driver).checksum == checksum:
                     raise
 
     def take_on(self, other: Self) -> None:
@@ -132,17 +131,6 @@ class ShardedModel(StreamModel):
         if (self.folder / DRIVER).exists():
             raise BadValue(f"{folder} holds a model already: load it, or choose another folder")
         self.group = ShardGroup(self.shard_class, self.folder, count, arguments)
-
-    @contextmanager
-    def _changing(self) -> Iterator[None]:
-        """Around a change to both the driver and the shards. If it fails half-way, nothing more is saved."""
-        with self._lock, Uninterrupted():
-            self.group.check()
-            try:
-                yield
-            except BaseException as error:
-                self.group.fail(error)
-                raise
 
     def _check_shards(self) -> None:
         """`require` that the shards just loaded agree with the driver, where a kernel relies on that."""

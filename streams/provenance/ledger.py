@@ -1,22 +1,31 @@
 """Which messages a model holds, by id and by author, oldest first."""
 
 from collections import OrderedDict
-from itertools import count
+from collections.abc import Container, Iterator, Sequence
+from itertools import count, repeat
 from typing import Any, NamedTuple
 
 from streams.storage.modelfile import require, shaped
 
 MADE = "auto:"
-_BYTES_AN_ENTRY = 260  # the id, the entry and its place in the ordered dictionary, on 64-bit CPython
+_BYTES_AN_ENTRY = 300  # the id, the entry and its place in the ordered dictionary, on 64-bit CPython
+_SAVED = "place", "size", "author"
+_new_tuple: Any = tuple.__new__  # makes an `Entry` in half the time of its own constructor
 
 
 class Entry(NamedTuple):
-    place: int  # where the model keeps the message
+    place: int  # an offset in a language model's history, a post's node, or the number of a post's shard
     size: int  # the tokens that count against a window
     author: str | None
+    arrival: int  # the ledger's `changes` when it came, which orders the messages; it is not saved
 
 
 class Ledger:
+    """Owns the entries of a model's messages, in the order of their arrival, and the count of made-up ids.
+
+    Anyone may read it under the model's lock. Only the model's `Admission` adds and removes entries.
+    """
+
     def __init__(self) -> None:
         self.entries: OrderedDict[str, Entry] = OrderedDict()
         self.tokens = 0
@@ -24,43 +33,51 @@ class Ledger:
         self.ids_made = 0
         self.changes = 0  # messages that have come or gone
 
-    def new_id(self) -> str:
-        while True:
-            self.ids_made += 1
-            if (id := f"{MADE}{self.ids_made}") not in self.entries:
-                return id
+    def filled(self, ids: list[Any], given: Container[object] = ()) -> list[str]:
+        """Replace each None in the list by a made-up id, which is neither held nor among those `given`."""
+        if None in ids:
+            fresh = made_ids([self.entries, given], self.ids_made)
+            for number, id in enumerate(ids):
+                if id is None:
+                    self.ids_made, ids[number] = next(fresh)
+        return ids
 
-    def unused_ids(self, ids: list[str | None]) -> list[str] | None:
-        """These ids with a new one for each None, or else None if any is in use or comes twice."""
-        made = count(self.ids_made + 1)
-        filled = [f"{MADE}{next(made)}" if id is None else id for id in ids]
-        if len(set(filled)) < len(filled) or not self.entries.keys().isdisjoint(filled):
-            return None
-        self.ids_made = next(made) - 1
-        return filled
+    def are_new(self, ids: list[str]) -> bool:
+        """Whether none of these ids is held, and none comes twice."""
+        return len(set(ids)) == len(ids) and self.entries.keys().isdisjoint(ids)
 
     def add_many(
         self, ids: list[str], places: list[int], sizes: list[int], authors: list[str | None]
     ) -> None:
-        self.entries.update(zip(ids, map(Entry._make, zip(places, sizes, authors, strict=True)), strict=True))
+        rows = zip(places, sizes, authors, count(self.changes))
+        self.entries.update(zip(ids, map(_new_tuple, repeat(Entry), rows), strict=True))
         self.tokens += sum(sizes)
         self.changes += len(ids)
         for id, author in zip(ids, authors, strict=True):
             if author is not None:
                 self._by_author.setdefault(author, {})[id] = None
 
-    def add(self, id: str, entry: Entry) -> None:
+    def add(self, id: str, place: int, size: int, author: str | None) -> None:
         """Record the newest message. Its id must not be in use."""
-        self.entries[id] = entry
-        self.tokens += entry.size
+        self.entries[id] = _new_tuple(Entry, (place, size, author, self.changes))
+        self.tokens += size
         self.changes += 1
-        if entry.author is not None:
-            self._by_author.setdefault(entry.author, {})[id] = None
+        if author is not None:
+            self._by_author.setdefault(author, {})[id] = None
+
+    def backdate(self, arrivals: dict[str, int]) -> None:
+        """Change some messages' arrivals, and sort all of them anew."""
+        entries = self.entries
+        entries.update({id: entries[id]._replace(arrival=arrival) for id, arrival in arrivals.items()})
+        for id in sorted(entries, key=lambda id: entries[id].arrival):
+            entries.move_to_end(id)
+            if (author := entries[id].author) is not None:
+                self._by_author[author][id] = self._by_author[author].pop(id)
 
     def update(self, id: str, place: int, size: int) -> None:
         """Note that a message has moved or grown. It keeps its age."""
         old = self.entries[id]
-        self.entries[id] = Entry(place, size, old.author)
+        self.entries[id] = Entry(place, size, old.author, old.arrival)
         self.tokens += size - old.size
 
     def pop(self, id: str) -> Entry:
@@ -73,9 +90,6 @@ class Ledger:
                 del self._by_author[entry.author]
         return entry
 
-    def oldest(self) -> str:
-        return next(iter(self.entries))
-
     def ids_of(self, author: str) -> list[str]:
         return list(self._by_author.get(author, ()))
 
@@ -83,9 +97,7 @@ class Ledger:
         return len(self.entries) * _BYTES_AN_ENTRY
 
     def export(self) -> dict[str, Any]:
-        columns = {
-            name: [entry[i] for entry in self.entries.values()] for i, name in enumerate(Entry._fields)
-        }
+        columns = {name: [entry[i] for entry in self.entries.values()] for i, name in enumerate(_SAVED)}
         return {"id": list(self.entries), **columns, "ids_made": self.ids_made}
 
     @classmethod
@@ -95,10 +107,21 @@ class Ledger:
         facts = shaped(
             saved, {"id": list, "place": list, "size": list, "author": list, "ids_made": int}, what
         )
-        ids, places, sizes, authors = columns = [facts[name] for name in ("id", *Entry._fields)]
+        ids, places, sizes, authors = columns = [facts[name] for name in ("id", *_SAVED)]
         require({*map(type, ids)} <= {str} and {*map(type, authors)} <= {str, type(None)}, what)
         require({*map(type, places + sizes)} <= {int} and all(0 <= n < 2**62 for n in places + sizes), what)
         require({*map(len, columns)} == {len(set(ids))} and 0 <= facts["ids_made"] < 2**62, what)
         ledger.add_many(ids, places, sizes, authors)
         ledger.ids_made = facts["ids_made"]
         return ledger
+
+
+def made_ids(taken: Sequence[Container[object]], made: int) -> Iterator[tuple[int, str]]:
+    """Ids for messages that have none, each with its number: those after `made` that are not `taken`."""
+    for number in count(made + 1):
+        id = f"{MADE}{number}"
+        for ids in taken:
+            if id in ids:
+                break
+        else:
+            yield number, id

@@ -11,7 +11,7 @@ from imm import InfiniteMarkovModel
 from imm.cli import app
 from imm.cluster import ShardedLanguageModel, rounds
 from streams import Post
-from streams.cluster import ShardedCheckpoint, model
+from streams.cluster import ShardedCheckpoint
 from streams.errors import ModelFileError
 from streams.storage.modelfile import read_model, write_model
 
@@ -106,7 +106,8 @@ def test_killed_workers_and_a_crashed_save_change_nothing(tmp_path, monkeypatch)
         lm.save()
         next(work)
         with monkeypatch.context() as patch:
-            patch.setattr(model, "write_model", lambda *_: 1 / 0)  # after the shards have written theirs
+            # The driver writes its file after the shards have written theirs.
+            patch.setattr("streams.base.model.write_model", lambda *_: 1 / 0)
             with pytest.raises(ZeroDivisionError):
                 lm.save()
     with ShardedLanguageModel.load(tmp_path / "rough") as lm:

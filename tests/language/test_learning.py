@@ -11,8 +11,10 @@ from support.contracts import reloaded, saved_bytes
 import imm.memory
 from imm import END, InfiniteMarkovModel
 from imm.kernels.tree.hyperparameters import DISCOUNTS, STRENGTHS
+from imm.kernels.tree.layout import CUT
 from language.corpora import BOOK, TEA
 from language.recount import check_model
+from streams import Post
 from streams.errors import BadValue
 
 
@@ -125,6 +127,40 @@ def test_running_out_of_memory_takes_the_call_back(new, monkeypatch, messages, a
     assert lm.stats()[:2] == before[1][:2]
     assert allowed or saved_bytes(lm) == before[0]
     check_model(lm)
+
+
+@pytest.mark.parametrize("tokens", ["chars", "bytes"])
+def test_a_job_that_fails_half_way_gives_back_cut_and_open_messages(new, tokens, monkeypatch):
+    def half_of(tasks, batch):
+        monkeypatch.undo()
+        lm._memory.run(tasks[: len(tasks) // 2], batch)
+        raise MemoryError
+
+    lm, token = new(tokens, window=50), 97 if tokens == "bytes" else "a"
+    lm.learn("tea " * 20, id="cut")
+    writer = lm.writer(id="open")
+    before = lm.ids(), lm.stats()[:2], set(lm.vocabulary), lm._memory.history[:54].tolist().count(CUT)
+    monkeypatch.setattr(lm._memory, "run", half_of)
+    monkeypatch.setattr(lm._memory, "reserve", lambda tokens: None)
+    with pytest.raises(MemoryError):
+        lm.learn_many([Post("milk", id="open"), "sugar"])
+    assert (
+        lm.ids(),
+        lm.stats()[:2],
+        set(lm.vocabulary),
+        lm._memory.history[:54].tolist().count(CUT),
+    ) == before
+    writer.push(token)
+    assert (writer.close(), reloaded(lm).stats().tokens) == ("open", 2)
+    check_model(lm)
+
+
+def test_a_writer_lifts_a_forgotten_mark(new):
+    lm = new()
+    lm.forget(id="talk")
+    assert lm.provenance.forgotten
+    lm.writer(id="talk")
+    assert not lm.provenance.forgotten
 
 
 def test_ctrl_c_waits_for_a_consistent_state(new, monkeypatch):

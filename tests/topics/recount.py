@@ -53,7 +53,7 @@ def check_counts(model):
 
     words, authors, topics, uses, customers = Counter(), Counter(), Counter(), Counter(), Counter()
     below = {}
-    for post, _, author in model._ledger.entries.values():
+    for post, _, author, _ in model._ledger.entries.values():
         shared = nodes[nodes[post].parent].kind == THREAD and not status.posts_are_documents
         for word, table in tokens_of(banquet, post):
             assert tables[table].restaurant == (nodes[post].parent if shared else post)

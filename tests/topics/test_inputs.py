@@ -5,11 +5,12 @@ import subprocess
 import sys
 
 import pytest
-from support.contracts import reloaded, saved_bytes, some_posts
+from support.contracts import fail_after, reloaded, saved_bytes, some_posts
 
 from athdp import ATHDP, UNKNOWN
 from athdp.forum import allocation
-from streams import Post
+from athdp.kernels.banquet import state
+from streams import Post, checks
 from streams.text.content_words import content_words
 from topics.recount import check_counts
 
@@ -133,6 +134,20 @@ def test_running_out_of_memory_keeps_the_post_that_was_to_be_replaced(monkeypatc
         model.learn(Post(" ".join(f"word{number}" for number in range(3000)), "p1", "new", "else/where"))
     assert (model.stats().tokens, set(model.vocabulary), model.sections(), model.authors()) == before
     check_counts(model)
+
+
+def test_the_kernels_have_room_for_the_deepest_section_that_is_let_in():
+    assert state.DEEPEST_SECTION == checks.DEEPEST_SECTION
+
+
+def test_a_failed_list_gives_a_replayed_post_its_time_back(monkeypatch):
+    model = ATHDP()
+    model.learn_many([Post("tea", "a", time="2020-01-02"), Post("milk", "b")])
+    before = [post[:6] for post in model.posts()]
+    fail_after(monkeypatch, model, "c", MemoryError)
+    with pytest.raises(MemoryError):
+        model.learn_many([Post("tea", "a", time="2021-03-04"), Post("pot", "c")])
+    assert [post[:6] for post in model.posts()] == before
 
 
 def test_learning_does_not_import_torch():

@@ -1,0 +1,30 @@
+"""The public methods for learning, which whole and sharded models share."""
+
+from collections.abc import Iterable
+
+from athdp.forum.checked_post import Checked, checked
+from streams.base.admission import Item
+from streams.base.model import StreamModel
+from streams.text.tokenizers import Message
+
+
+class TopicModel(StreamModel):
+    _noun = "post"
+
+    def learn(self, post: Message) -> str:
+        """Learn a `Post` or bare text, and return its id, new if it had none. A known id is replaced."""
+        item = self._checked(post, "post")
+        with self._lock:
+            return self._learn([item]).ids[0]
+
+    def learn_many(self, posts: Iterable[Message]) -> None:
+        """Learn posts in order, or with several workers or shards, a round of them at a time.
+
+        A list is checked whole first, and if learning it fails, the model gets back the posts that it had.
+        An iterator is learned as a series of such lists.
+        """
+        self._learn_many(posts, self.workers)
+
+    def _checked(self, message: Message, argument: str) -> Item[Checked]:
+        post = checked(self._tokenizer, message, argument)
+        return post, post.id, post.author

@@ -1,0 +1,62 @@
+"""Learning and forgetting messages whose tokens are spread over the shards."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from imm.cluster.rounds import Rounds, read_back
+from imm.learning.batches import batches
+from streams.base.admission import Call, Item
+from streams.cluster import ShardGroup
+from streams.cluster.admission import ShardedAdmission
+from streams.kernels.batch import Batch
+from streams.provenance.ledger import Ledger
+from streams.text.tokenizers import Packed, Tokenizer
+from streams.text.vocabulary import words_of
+
+_BATCH_A_SHARD = 1 << 18  # bytes or ids; the lock is free between batches
+
+
+class ShardedMessages(ShardedAdmission[Packed]):
+    def __init__(self, ledger: Ledger, group: ShardGroup, rounds: Rounds, tokenizer: Tokenizer) -> None:
+        super().__init__(ledger, group)
+        self._rounds, self._tokenizer = rounds, tokenizer
+
+    def portions(self, items: Iterable[Item[Packed]], workers: int) -> Iterator[list[Item[Packed]]]:
+        return batches(items, min(self.group.count, 64) * _BATCH_A_SHARD)
+
+    def forget(self, ids: Iterable[str]) -> None:
+        with self.changing():
+            self._rounds.forget(self.group, [self.ledger.pop(id) for id in ids])
+
+    def _learn(self, portion: list[Item[Packed]], ids: list[str], call: Call) -> None:
+        batch = self._tokenizer.batch([packed for packed, _, _ in portion])
+        authors, latest = [author for _, _, author in portion], self._latest(ids)
+        self._rounds.check_room(len(batch.tokens) + len(ids))
+        with self.changing():
+            for id in self._replays(batch, authors, latest):
+                del latest[id]
+            self.forget(filter(self.ledger.entries.get, latest))
+            numbers = sorted(latest.values())
+            for number, place, size in self._rounds.learn(self.group, batch, numbers) if numbers else ():
+                self.ledger.add(ids[number], place, size, authors[number])
+
+    def _replays(self, batch: Batch, authors: list[str | None], numbers: dict[str, int]) -> list[str]:
+        """The ids whose messages the model holds already, just as they are in the batch."""
+        entries, bounds = self.ledger.entries, batch.bounds.tolist()
+        alike = [
+            id
+            for id, at in numbers.items()
+            if (old := entries.get(id)) and old.size == bounds[at + 1] - bounds[at] + 1
+            if old.author == authors[at]
+        ]
+        if not alike:
+            return []
+        held, _ = read_back(self.group, [entries[id] for id in alike])
+        words = words_of(self._rounds.memory.lexicon, batch)
+        messages = np.split(held, np.cumsum([entries[id].size for id in alike[:-1]], dtype=np.int64))
+        return [
+            id
+            for id, message in zip(alike, messages, strict=True)
+            if np.array_equal(message[:-1], words[bounds[numbers[id]] : bounds[numbers[id] + 1]])
+        ]
