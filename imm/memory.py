@@ -99,7 +99,8 @@ class Memory:
     def run(self, tasks: Sequence[Task] | Array, batch: Batch = NO_BATCH) -> float:
         """Carry out a job. Return the log-probability of the tokens that it seated."""
         self.version = next(_versions)
-        job, progress = np.array(tasks, TASK), np.zeros(1, PROGRESS)
+        job = np.fromiter(tasks, TASK, len(tasks)) if isinstance(tasks, list) else np.array(tasks, TASK)
+        progress = np.zeros(1, PROGRESS)
         while not self._run_job(self.state, batch, job, progress):
             if job[progress[0].task].opcode & LEARN:
                 self._grow(_LEAST_RESERVED, int(progress[0].letters_wanted))

@@ -18,7 +18,9 @@ _NOT_NUMBERS = bool, np.timedelta64  # though `numbers` counts them as integers
 
 
 def integer(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int:
-    if type(value) is not int and (isinstance(value, _NOT_NUMBERS) or not isinstance(value, Integral)):
+    if type(value) is int and least <= value <= most:
+        return value
+    if isinstance(value, _NOT_NUMBERS) or not isinstance(value, Integral):
         raise BadType(f"{name} must be an integer, not {type(value).__name__}")
     value = int(value)
     if value < least:

@@ -100,8 +100,8 @@ class Forum:
             node = remove_node(self.banquet, self.lexicon, node)
 
     def words_in(self, post: int) -> Array:
-        node = self.banquet.nodes.cells[post]
-        return self.banquet.tokens.cells["word"][node.start : node.start + node.length]
+        nodes = self.banquet.nodes.cells
+        return self.banquet.tokens.cells["word"][nodes["start"][post] :][: nodes["length"][post]]
 
     def holds(self, post: int, words: Array, place: Place) -> bool:
         """Whether a post has these words, and hangs in this place."""

@@ -141,16 +141,17 @@ class Learning(LocalAdmission[Checked, _Copy]):
             return False
         times, node = self._forum.times, self.ledger.entries[id].place
         if times[node].hex() != post.time.hex():  # unlike the numbers, these are equal for two NaNs
-            self._keep(id, call)
+            if call:
+                self._keep([id], call)
             times[node] = post.time
         return True
 
-    def _holds(self, entry: Entry, body: Checked) -> bool:
-        forum, style = self._forum, self._style_for(body)
-        words = words_of(forum.lexicon, batch_of_text([body.packed]))[-self._longest :]
-        if not forum.holds(entry.place, words, body.place):
+    def _holds(self, entry: Entry, message: Checked) -> bool:
+        forum, style = self._forum, self._style_for(message)
+        words = words_of(forum.lexicon, batch_of_text([message.packed]))[-self._longest :]
+        if not forum.holds(entry.place, words, message.place):
             return False
-        return not style or np.array_equal(style.counts.features_of(entry.place), self._features(body))
+        return not style or np.array_equal(style.counts.features_of(entry.place), self._features(message))
 
     def _copy(self, id: str, entry: Entry) -> _Copy:
         forum, node = self._forum, entry.place

@@ -5,10 +5,9 @@ and the gaps are closed when they make up half of it.
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 
@@ -38,19 +37,33 @@ class OpenMessage:
     room: int = 0  # the tokens that fit in its stretch of the history
 
 
-class _Copy(NamedTuple):
-    packed: Packed
-    marker: int  # CUT if its beginning did not fit in the window
-    open_message: OpenMessage | None
+# A message's word numbers or their spellings, its end included; its marker; and if it is open, its identity.
+_Copy = tuple[Packed, int, OpenMessage | None]
 
 
-@dataclass(slots=True)
-class _Job:
-    batch: Batch
-    tasks: list[Task] = field(default_factory=list)
+class _Job(Uninterrupted):
+    """A context in which tasks are collected while the ledger is brought up to date. Leaving it runs them."""
+
     bulk: Array | None = None  # TASK records that are run in place of `tasks`
-    added: set[str] = field(default_factory=set)
-    log_probability: float = 0.0
+    log_probability = 0.0
+
+    def __init__(self, messages: "Messages", batch: Batch, workers: int = 1) -> None:
+        self.messages, self.batch, self.workers = messages, batch, workers
+        self.tasks: list[Task] = []
+        self.added: set[str] = set()
+
+    def __enter__(self) -> Self:  # type: ignore[override]
+        Uninterrupted.__enter__(self)
+        return self
+
+    def __exit__(self, failure: object = None, *_: object) -> None:
+        try:
+            if failure:
+                self.messages._take_back(self)
+            else:
+                self.messages._run(self)
+        finally:
+            Uninterrupted.__exit__(self)
 
     def write(self, place: int, size: int, first: int, stop: int, marker: int) -> None:
         """Learn a message. Those that follow each other are seated together, which fills the blocks."""
@@ -101,7 +114,7 @@ class Messages(LocalAdmission[Packed, _Copy]):
             return self._learn_in_bulk(batch, ids, [author for _, _, author in portion], call)
         bounds, done, total = batch.bounds.tolist(), 0, 0.0
         while done < count:
-            with self._job(batch, call.workers) as job:
+            with _Job(self, batch, call.workers) as job:
                 while done < count and self._plan(
                     job, portion[done], ids[done], bounds[done], bounds[done + 1], call
                 ):
@@ -121,7 +134,7 @@ class Messages(LocalAdmission[Packed, _Copy]):
         """Learn messages of which none replaces or pushes out another, with no Python step for each."""
         writes = Task.write_messages(batch.bounds[:-1], batch.bounds[1:], self.top)
         places, sizes = writes["place"].tolist(), writes["length"].tolist()
-        with self._job(batch, call.workers) as job:
+        with _Job(self, batch, call.workers) as job:
             self.top, job.added = places[-1] + sizes[-1], set(ids)
             job.bulk = np.append(writes, np.array([Task(ADMIT, places[0], self.top - places[0])], TASK))
             self.ledger.add_many(ids, places, sizes, authors)
@@ -130,26 +143,29 @@ class Messages(LocalAdmission[Packed, _Copy]):
 
     def _plan(self, job: _Job, item: Item[Packed], id: str, first: int, stop: int, call: Call) -> bool:
         """Add the tasks that learn one message. False if it cannot be part of this job."""
-        (packed, _, author), marker = item, START
+        (_, _, author), marker = item, START
         if self.window and stop - first >= self.window:
             if call.scored:
                 return False
             first, marker = stop - self.window + 1, CUT
-        if id in job.added and id in self.ledger.entries:  # its tokens are not in the history yet
-            return False
-        if call.scored or not self._is_replay(packed, id, author):
-            size = stop - first + 1
-            job.tasks += map(self._remove, self._make_way(id, size, call))
-            job.write(self._add(id, author, size, size), size, first, stop, marker)
-            job.added.add(id)
-            call.tokens += size
+        if id in self.ledger.entries:
+            if id in job.added:  # its tokens, to compare with, are not in the history yet
+                return False
+            if not call.scored and self._is_replay(_part(job.batch, first, stop), id, author):
+                return True
+        size = stop - first + 1
+        for other in self._make_way(id, size, call):
+            job.tasks.append(self._remove(other))
+        job.write(self._add(id, author, size, size), size, first, stop, marker)
+        job.added.add(id)
+        call.tokens += size
         return True
 
     def open(self, id: str | None, author: str | None, call: Call | None = None) -> str:
         """Begin a message that `extend` will continue."""
         self._make_room(0, 1)
         (name,) = self.ledger.filled([id])
-        with self._job(NO_BATCH) as job:
+        with _Job(self, NO_BATCH) as job:
             job.tasks += map(self._remove, self._make_way(name, 0, call))
             job.tasks.append(Task.begin_message(self._add(name, author, 0, 0), START))
             self.open_messages[name] = OpenMessage()
@@ -168,7 +184,7 @@ class Messages(LocalAdmission[Packed, _Copy]):
                     self.top = max(self.top, place + size + 1)
                 else:
                     place = self._move_to_top(id, room=2 * size + 8)
-            with self._job(batch) as job:
+            with _Job(self, batch) as job:
                 job.tasks += map(self._remove, self._make_way(id, 1, call, grows=True))
                 job.tasks.append(Task(LEARN, place + size, 1, stop=len(batch.tokens)))
             self.ledger.update(id, place, size + 1)
@@ -177,13 +193,13 @@ class Messages(LocalAdmission[Packed, _Copy]):
         return job.log_probability
 
     def forget(self, ids: Iterable[str]) -> None:
-        with self._job(NO_BATCH) as job:
+        with _Job(self, NO_BATCH) as job:
             job.tasks += map(self._remove, ids)
 
     def resample(self, ids: Iterable[str], workers: int) -> None:
         entries = [self.ledger.entries[id] for id in ids if id in self.ledger.entries]
         self.memory.reserve(sum(entry.size for entry in entries) // 16)  # most seats are freed ones
-        with self._job(NO_BATCH, workers) as job:
+        with _Job(self, NO_BATCH, workers) as job:
             job.tasks += (Task(RESAMPLE, entry.place, entry.size) for entry in entries)
 
     def close_gaps(self) -> None:
@@ -224,31 +240,27 @@ class Messages(LocalAdmission[Packed, _Copy]):
         place, size, _, _ = self.ledger.pop(id)
         return Task.erase_message(place, size)
 
-    def _holds(self, entry: Entry, body: Packed) -> bool:
+    def _holds(self, entry: Entry, message: Batch) -> bool:
+        if entry.size != len(message.tokens) + 1:
+            return False
         held = self.memory.history[entry.place : entry.place + entry.size]
-        words = words_of(self.memory.lexicon, self._tokenizer.batch([body]))
-        if self.window and len(words) >= self.window:
-            words = words[len(words) - self.window + 1 :]
-        return len(held) == len(words) + 1 and held[-1] == END_WORD and np.array_equal(held[:-1], words)
+        return held[-1] == END_WORD and np.array_equal(held[:-1], words_of(self.memory.lexicon, message))
 
     def _copy(self, id: str, entry: Entry) -> _Copy:
-        memory, stop = self.memory, entry.place + entry.size
-        words = memory.history[entry.place : stop - (memory.history[stop - 1] == END_WORD)]
-        packed = (
-            words - FIRST_WORD
-            if memory.closed_size
-            else AT_SEPARATORS + spelled(memory.lexicon, words, SEPARATOR)
-        )
-        return _Copy(packed, memory.history[entry.place - 1], self.open_messages.get(id))
+        memory, place = self.memory, entry.place
+        words = memory.history[place : place + entry.size]
+        kept = words.copy() if memory.closed_size else spelled(memory.lexicon, words, SEPARATOR)
+        return kept, memory.history.item(place - 1), self.open_messages.get(id)
 
     def _put_back(self, id: str, entry: Entry, copy: _Copy) -> None:
-        batch, size = self._tokenizer.batch([copy.packed]), entry.size
+        (kept, marker, open_message), size = copy, entry.size
+        packed = kept[kept != END_WORD] - FIRST_WORD if self.memory.closed_size else AT_SEPARATORS + kept
         self._make_history_room(LEAD + size)
-        with self._job(batch) as job:
-            job.write(self._add(id, entry.author, size, size), size, 0, len(batch.tokens), copy.marker)
+        with _Job(self, self._tokenizer.batch([packed])) as job:
+            job.write(self._add(id, entry.author, size, size), size, 0, len(job.batch.tokens), marker)
             job.added.add(id)
-        if copy.open_message:
-            self.open_messages[id], copy.open_message.room = copy.open_message, size
+        if open_message:
+            self.open_messages[id], open_message.room = open_message, size
 
     def _backdate(self, arrivals: dict[str, int]) -> None:
         as_they_lie = {id: self.ledger.entries[id].arrival for id in arrivals}
@@ -290,21 +302,16 @@ class Messages(LocalAdmission[Packed, _Copy]):
         self.open_messages[id].room -= count
         self.memory.run([Task.begin_message(place + count, CUT), Task(SEAT, place + count, touched)])
 
-    @contextmanager
-    def _job(self, batch: Batch, workers: int = 1) -> Iterator[_Job]:
-        """Collect tasks while the ledger is brought up to date, then run them."""
-        job = _Job(batch)
-        with Uninterrupted():
-            try:
-                yield job
-                tasks = job.tasks if job.bulk is None else job.bulk
-                if workers > 1:
-                    job.log_probability = self._threads.run(tasks, batch, workers)
-                else:
-                    job.log_probability = self.memory.run(tasks, batch)
-            except Exception:
-                self._take_back(job)
-                raise
+    def _run(self, job: _Job) -> None:
+        tasks = job.tasks if job.bulk is None else job.bulk
+        try:
+            if job.workers > 1:
+                job.log_probability = self._threads.run(tasks, job.batch, job.workers)
+            else:
+                job.log_probability = self.memory.run(tasks, job.batch)
+        except Exception:
+            self._take_back(job)
+            raise
 
     def _take_back(self, job: _Job) -> None:
         """After a job has failed half-way, erase what it was adding, and finish what it was erasing."""

@@ -117,9 +117,9 @@ class LocalAdmission(Admission[Body], Generic[Body, Copy]):
     def __init__(self, ledger: Ledger, window: int | None) -> None:
         self.ledger, self.window = ledger, window
 
-    def _is_replay(self, body: Body, id: str, author: str | None) -> bool:
+    def _is_replay(self, message: Any, id: str, author: str | None) -> bool:
         held = self.ledger.entries.get(id)
-        return held is not None and held.author == author and self._holds(held, body)
+        return held is not None and held.author == author and self._holds(held, message)
 
     def _make_way(self, id: str, size: int, call: Call | None, grows: bool = False) -> list[str]:
         """The messages to forget before one of this size is added, or else `grows` by so much."""
@@ -127,20 +127,23 @@ class LocalAdmission(Admission[Body], Generic[Body, Copy]):
         leaving = [id] if id in entries and not grows else []
         if self.window:
             excess = self.ledger.tokens + size - self.window - (entries[id].size if leaving else 0)
-            for other, entry in entries.items() if excess > 0 else ():
+            for other in entries:
+                if excess <= 0:
+                    break
                 if other != id:
                     leaving.append(other)
-                    if (excess := excess - entry.size) <= 0:
-                        break
-        for other in leaving:
-            self._keep(other, call)
+                    excess -= entries[other].size
+        if leaving and call:
+            self._keep(leaving, call)
         return leaving
 
-    def _keep(self, id: str, call: Call | None) -> None:
-        """Copy a held message that is about to go or to change, unless the call itself has added it."""
-        entry = self.ledger.entries[id]
-        if call and not call.has_added(entry) and call.displaced.get(id, (None,))[0] is not entry:
-            call.displaced[id] = entry, self._copy(id, entry)
+    def _keep(self, ids: list[str], call: Call) -> None:
+        """Copy held messages that are about to go or to change, but for those that the call has added."""
+        for id in ids:
+            entry = self.ledger.entries[id]
+            is_kept = id in call.displaced and call.displaced[id][0].arrival == entry.arrival
+            if not is_kept and (entry.arrival < call.turns[0] or not call.has_added(entry)):
+                call.displaced[id] = entry, self._copy(id, entry)
 
     def _undo(self, call: Call, error: Exception) -> None:
         entries, arrivals = self.ledger.entries, {}
@@ -165,8 +168,8 @@ class LocalAdmission(Admission[Body], Generic[Body, Copy]):
         self.ledger.backdate(arrivals)
 
     @abstractmethod
-    def _holds(self, entry: Entry, body: Body) -> bool:
-        """Whether learning this would give just the held message, its author aside."""
+    def _holds(self, entry: Entry, message: Any) -> bool:
+        """Whether learning this, in the form that `_is_replay` was given, would give just the held message."""
 
     @abstractmethod
     def _copy(self, id: str, entry: Entry) -> Copy: ...

@@ -1,7 +1,7 @@
 """Which messages a model holds, by id and by author, oldest first."""
 
 from collections import OrderedDict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from itertools import count, repeat
 from typing import Any, NamedTuple
 
@@ -35,11 +35,9 @@ class Ledger:
 
     def filled(self, ids: list[Any], given: Container[object] = ()) -> list[str]:
         """Replace each None in the list by a made-up id, which is neither held nor among those `given`."""
-        if None in ids:
-            fresh = made_ids([self.entries, given], self.ids_made)
-            for number, id in enumerate(ids):
-                if id is None:
-                    self.ids_made, ids[number] = next(fresh)
+        for number, id in enumerate(ids) if None in ids else ():
+            if id is None:
+                self.ids_made, ids[number] = made_id((self.entries, given), self.ids_made)
         return ids
 
     def are_new(self, ids: list[str]) -> bool:
@@ -116,12 +114,12 @@ class Ledger:
         return ledger
 
 
-def made_ids(taken: Sequence[Container[object]], made: int) -> Iterator[tuple[int, str]]:
-    """Ids for messages that have none, each with its number: those after `made` that are not `taken`."""
-    for number in count(made + 1):
-        id = f"{MADE}{number}"
+def made_id(taken: Sequence[Container[object]], made: int) -> tuple[int, str]:
+    """For a message without an id: the next number after `made` whose id is not `taken`, and that id."""
+    while True:
+        id = f"{MADE}{(made := made + 1)}"
         for ids in taken:
             if id in ids:
                 break
         else:
-            yield number, id
+            return made, id
