@@ -169,7 +169,7 @@ class LocalAdmission(Admission[Body], Generic[Body, Copy]):
 
     @abstractmethod
     def _holds(self, entry: Entry, message: Any) -> bool:
-        """Whether learning this, in the form that `_is_replay` was given, would give just the held message."""
+        """Whether the message that `_is_replay` was given has just the tokens of the held one."""
 
     @abstractmethod
     def _copy(self, id: str, entry: Entry) -> Copy: ...
