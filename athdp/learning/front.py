@@ -9,6 +9,8 @@ from streams.text.tokenizers import Message
 
 
 class TopicModel(StreamModel):
+    """A subclass provides `_admission`."""
+
     _noun = "post"
 
     def learn(self, post: Message) -> str:
@@ -21,7 +23,7 @@ class TopicModel(StreamModel):
         """Learn posts in order, or with several workers or shards, a round of them at a time.
 
         A list is checked whole first, and if learning it fails, the model gets back the posts that it had.
-        An iterator is learned as a series of such lists.
+        An iterator is learned as a series of such lists. After a failure, shards refuse all further calls.
         """
         self._learn_many(posts, self.workers)
 

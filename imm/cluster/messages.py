@@ -18,6 +18,8 @@ _BATCH_A_SHARD = 1 << 18  # bytes or ids; the lock is free between batches
 
 
 class ShardedMessages(ShardedAdmission[Packed]):
+    """An entry's place in the ledger is in the history that `Rounds` numbers."""
+
     def __init__(self, ledger: Ledger, group: ShardGroup, rounds: Rounds, tokenizer: Tokenizer) -> None:
         super().__init__(ledger, group)
         self._rounds, self._tokenizer = rounds, tokenizer

@@ -20,7 +20,7 @@ from streams.text.tokenizers import Message, Packed
 
 
 class LanguageModel(StreamModel):
-    """A subclass provides `_predictor`, and another for the queries that name an origin."""
+    """A subclass provides `_admission`, `_predictor`, and another predictor for the queries that name an origin."""
 
     _predictor: Predictor
 
@@ -34,7 +34,7 @@ class LanguageModel(StreamModel):
         """Learn messages in order. It is faster than `learn` on each and, without shards, gives the same.
 
         A list is checked whole first, and if learning it fails, the model gets back the messages that it
-        had. An iterator is learned as a series of such lists.
+        had, or its shards refuse all further calls. An iterator is learned as a series of such lists.
         """
         self._learn_many(messages, self.workers)
 

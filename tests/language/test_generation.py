@@ -1,4 +1,5 @@
 from collections import Counter
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from imm import END
 from imm.queries.generation import StopScanner
 from language.corpora import BOOK, TEA
-from streams.errors import BadType
+from streams.errors import BadType, InputError
 
 DRAWS = 4000
 
@@ -156,3 +157,14 @@ def test_a_stop_scanner_holds_back_what_may_begin_a_stop_string():
     assert [scanner.push(piece) for piece in ("the E", "N", "tire\n")] == ["the ", "", "ENtire"]
     assert (scanner.held, scanner.stopped) == ("\n", False)
     assert (scanner.push("a END b"), scanner.held, scanner.stopped) == ("\na ", "", True)
+
+
+@pytest.mark.parametrize("name", ["temperature", "top_k", "blocked"])
+@pytest.mark.parametrize(
+    "value",
+    [-(10**5000), Fraction(10**5000, 3), np.timedelta64(1, "D"), np.array(1)],
+    ids=lambda value: type(value).__name__,
+)
+def test_an_odd_value_is_the_callers_fault(name, value):
+    with pytest.raises(InputError, match=name):
+        InfiniteMarkovModel().generate(**{name: value})
