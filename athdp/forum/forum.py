@@ -120,7 +120,7 @@ class Forum:
 
     def sweep(self, steps: int, largest_table: int) -> None:
         """Take the running sweep, which goes through all the posts without end, so many steps further."""
-        if self.status.posts:
+        if self.banquet.status["posts"][0]:  # a record's attribute would take microseconds
             self.sample(Visits(self.banquet.cursor, np.array([steps]), largest_table, moves_on=True))
 
     def next_in_sweep(self, steps: int, largest_table: int) -> Visits:

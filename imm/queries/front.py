@@ -20,7 +20,7 @@ from streams.text.tokenizers import Message, Packed
 
 
 class LanguageModel(StreamModel):
-    """A subclass provides `_admission`, `_predictor`, and another predictor for the queries that name an origin."""
+    """A subclass provides `_admission`, `_predictor`, and a predictor for the queries that name an origin."""
 
     _predictor: Predictor
 

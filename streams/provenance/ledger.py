@@ -1,7 +1,7 @@
 """Which messages a model holds, by id and by author, oldest first."""
 
 from collections import OrderedDict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Sequence, Set
 from itertools import count, repeat
 from typing import Any, NamedTuple
 
@@ -33,8 +33,13 @@ class Ledger:
         self.ids_made = 0
         self.changes = 0  # messages that have come or gone
 
-    def filled(self, ids: list[Any], given: Container[object] = ()) -> list[str]:
-        """Replace each None in the list by a made-up id, which is neither held nor among those `given`."""
+    def filled(self, ids: list[Any], given: Set[object] = frozenset()) -> list[str]:
+        """The list with a made-up id for each None: one that is not held, nor `given` in the whole call."""
+        if len(ids) > 1 and len(given) == 1 and None in given:  # bare texts are quickest done all at once
+            made = [f"{MADE}{number}" for number in range(self.ids_made + 1, self.ids_made + 1 + len(ids))]
+            if self.entries.keys().isdisjoint(made):
+                self.ids_made += len(ids)
+                return made
         for number, id in enumerate(ids) if None in ids else ():
             if id is None:
                 self.ids_made, ids[number] = made_id((self.entries, given), self.ids_made)

@@ -165,6 +165,6 @@ def test_a_stop_scanner_holds_back_what_may_begin_a_stop_string():
     [-(10**5000), Fraction(10**5000, 3), np.timedelta64(1, "D"), np.array(1)],
     ids=lambda value: type(value).__name__,
 )
-def test_an_odd_value_is_the_callers_fault(name, value):
+def test_an_odd_value_is_the_callers_fault(book, name, value):
     with pytest.raises(InputError, match=name):
-        InfiniteMarkovModel().generate(**{name: value})
+        book.generate(**{name: value})
