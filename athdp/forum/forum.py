@@ -99,12 +99,14 @@ class Forum:
             self.places.discard(node)
             node = remove_node(self.banquet, self.lexicon, node)
 
+    def words_in(self, post: int) -> Array:
+        nodes = self.banquet.nodes.cells
+        return self.banquet.tokens.cells["word"][nodes["start"][post] :][: nodes["length"][post]]
+
     def holds(self, post: int, words: Array, place: Place) -> bool:
         """Whether a post has these words, and hangs in this place."""
-        node = self.banquet.nodes.cells[post]
-        own = self.banquet.tokens.cells["word"][node.start : node.start + node.length]
-        same_place = self.places.find(place) == (node.parent, [])
-        return same_place and np.array_equal(own, words)
+        same_place = self.places.find(place) == (self.banquet.nodes.cells["parent"][post], [])
+        return same_place and np.array_equal(self.words_in(post), words)
 
     def sample(self, visits: Visits) -> None:
         """Run the Gibbs sampler, and grow the arrays whenever it runs out of room."""
@@ -118,7 +120,7 @@ class Forum:
 
     def sweep(self, steps: int, largest_table: int) -> None:
         """Take the running sweep, which goes through all the posts without end, so many steps further."""
-        if self.status.posts:
+        if self.banquet.status["posts"][0]:  # a record's attribute would take microseconds
             self.sample(Visits(self.banquet.cursor, np.array([steps]), largest_table, moves_on=True))
 
     def next_in_sweep(self, steps: int, largest_table: int) -> Visits:

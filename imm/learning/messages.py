@@ -5,35 +5,29 @@ and the gaps are closed when they make up half of it.
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from imm.kernels.experts.longest_match import LONGEST_KEY
 from imm.kernels.learn.tasks import ADMIT, ERASE, LEARN, RESAMPLE, SEAT, TASK, UNSEAT, WRITE, Task
 from imm.kernels.tree.layout import CUT, LEAD, START
-from imm.learning.batches import Label
+from imm.learning.batches import batches
 from imm.memory import NO_BATCH, Memory
 from imm.parallel.threads import ThreadedJobs
+from streams.base.admission import Call, Item, LocalAdmission
 from streams.kernels.arrays import Array
-from streams.kernels.batch import END_WORD, Batch
+from streams.kernels.batch import AT_SEPARATORS, END_WORD, FIRST_WORD, SEPARATOR, Batch
 from streams.provenance.ledger import Entry, Ledger
 from streams.runtime.interrupts import Uninterrupted
 from streams.runtime.threads import clear_side_by_side
-from streams.text.vocabulary import words_of
+from streams.text.tokenizers import Packed, Tokenizer
+from streams.text.vocabulary import spelled, words_of
 
 _MANY = 16  # messages
-
-
-@dataclass(slots=True)
-class Outcome:
-    last_id: str = ""
-    new_ids: list[str] = field(default_factory=list)
-    tokens: int = 0
-    log_probability: float = 0.0
+_BATCH_SIZE, _SHARED_BATCH_SIZE = 1 << 15, 1 << 17  # bytes or ids, for one thread and for several
 
 
 @dataclass(slots=True, eq=False)
@@ -43,13 +37,33 @@ class OpenMessage:
     room: int = 0  # the tokens that fit in its stretch of the history
 
 
-@dataclass(slots=True)
-class _Job:
-    batch: Batch
-    tasks: list[Task] = field(default_factory=list)
+# A message's word numbers or their spellings, its end included; its marker; and if it is open, its identity.
+_Copy = tuple[Packed, int, OpenMessage | None]
+
+
+class _Job(Uninterrupted):
+    """A context in which tasks are collected while the ledger is brought up to date. Leaving it runs them."""
+
     bulk: Array | None = None  # TASK records that are run in place of `tasks`
-    added: set[str] = field(default_factory=set)
-    log_probability: float = 0.0
+    log_probability = 0.0
+
+    def __init__(self, messages: "Messages", batch: Batch, workers: int = 1) -> None:
+        self.messages, self.batch, self.workers = messages, batch, workers
+        self.tasks: list[Task] = []
+        self.added: set[str] = set()
+
+    def __enter__(self) -> Self:  # type: ignore[override]
+        Uninterrupted.__enter__(self)
+        return self
+
+    def __exit__(self, failure: object = None, *_: object) -> None:
+        try:
+            if failure:
+                self.messages._take_back(self)
+            else:
+                self.messages._run(self)
+        finally:
+            Uninterrupted.__exit__(self)
 
     def write(self, place: int, size: int, first: int, stop: int, marker: int) -> None:
         """Learn a message. Those that follow each other are seated together, which fills the blocks."""
@@ -61,15 +75,16 @@ def _part(batch: Batch, first: int, stop: int) -> Batch:
     return batch._replace(tokens=batch.tokens[first:stop])
 
 
-class Messages:
+class Messages(LocalAdmission[Packed, _Copy]):
     """Keeps the ledger and the memory in step. Callers hold the model's lock.
 
     After every call, even one that ran out of memory or met Ctrl-C, each entry of the ledger is a stretch of
     the history whose tokens are all seated, the history holds nothing else, and the window is kept.
     """
 
-    def __init__(self, memory: Memory, ledger: Ledger, window: int | None) -> None:
-        self.memory, self.ledger, self.window = memory, ledger, window
+    def __init__(self, memory: Memory, ledger: Ledger, tokenizer: Tokenizer, window: int | None) -> None:
+        super().__init__(ledger, window)
+        self.memory, self._tokenizer = memory, tokenizer
         self.top = len(memory.history)  # no message lies beyond
         self.open_messages: dict[str, OpenMessage] = {}
         self._threads = ThreadedJobs(memory)
@@ -87,101 +102,90 @@ class Messages:
         self.ledger, self.window, self.top = other.ledger, other.window, other.top
         self._threads = ThreadedJobs(self.memory)
 
-    def learn(self, batch: Batch, labels: list[Label], scored: bool = False, workers: int = 1) -> Outcome:
-        """Learn whole messages. If they are `scored`, none is skipped as a replay or cut to the window."""
-        self.memory.clear = partial(clear_side_by_side, workers=workers) if workers > 1 else None
-        bounds, outcome = batch.bounds.tolist(), Outcome()
-        self._make_room(len(batch.tokens) + len(labels), len(labels))
-        done = len(labels) if self._learn_if_all_new(batch, labels, workers, outcome) else 0
-        while done < len(labels):
-            with self._job(batch, workers) as job:
-                while done < len(labels) and self._plan(
-                    job, labels[done], bounds[done], bounds[done + 1], scored, outcome
+    def portions(self, items: Iterable[Item[Packed]], workers: int) -> Iterator[list[Item[Packed]]]:
+        return batches(items, _BATCH_SIZE if workers == 1 else _SHARED_BATCH_SIZE)
+
+    def _learn(self, portion: list[Item[Packed]], ids: list[str], call: Call) -> float:
+        """If the call is scored, no message is skipped as a replay or cut to the window."""
+        batch, count = self._tokenizer.batch([packed for packed, _, _ in portion]), len(ids)
+        self.memory.clear = partial(clear_side_by_side, workers=call.workers) if call.workers > 1 else None
+        self._make_room(len(batch.tokens) + count, count)
+        if count >= _MANY and not self.window and self.ledger.are_new(ids):
+            return self._learn_in_bulk(batch, ids, [author for _, _, author in portion], call)
+        bounds, done, total = batch.bounds.tolist(), 0, 0.0
+        while done < count:
+            with _Job(self, batch, call.workers) as job:
+                while done < count and self._plan(
+                    job, portion[done], ids[done], bounds[done], bounds[done + 1], call
                 ):
                     done += 1
-            outcome.log_probability += job.log_probability
-            if done < len(labels) and not job.tasks:
-                self._learn_singly(batch, labels[done], bounds[done], bounds[done + 1], outcome)
-                self._make_room(len(batch.tokens) + len(labels), len(labels))
+            total += job.log_probability
+            if done < count and not job.tasks:  # it is longer than the window, so it goes token by token
+                _, _, author = portion[done]
+                self.open(ids[done], author, call)
+                for token in range(bounds[done], (stop := bounds[done + 1]) + 1):
+                    total += self.extend(ids[done], _part(batch, token, min(token + 1, stop)), call)
+                    call.tokens += 1
+                self._make_room(len(batch.tokens) + count, count)
                 done += 1
-        return outcome
+        return total
 
-    def _learn_if_all_new(self, batch: Batch, labels: list[Label], workers: int, outcome: Outcome) -> bool:
-        """Learn a large batch in bulk, if none of it replaces or evicts a message. Return whether it did."""
-        if (
-            self.window
-            or len(labels) < _MANY
-            or not (ids := self.ledger.unused_ids([id for id, _ in labels]))
-        ):
-            return False
+    def _learn_in_bulk(self, batch: Batch, ids: list[str], authors: list[str | None], call: Call) -> float:
+        """Learn messages of which none replaces or pushes out another, with no Python step for each."""
         writes = Task.write_messages(batch.bounds[:-1], batch.bounds[1:], self.top)
         places, sizes = writes["place"].tolist(), writes["length"].tolist()
-        with self._job(batch, workers) as job:
+        with _Job(self, batch, call.workers) as job:
             self.top, job.added = places[-1] + sizes[-1], set(ids)
             job.bulk = np.append(writes, np.array([Task(ADMIT, places[0], self.top - places[0])], TASK))
-            self.ledger.add_many(ids, places, sizes, [author for _, author in labels])
-        outcome.last_id, outcome.new_ids, outcome.tokens = ids[-1], ids, sum(sizes)
-        outcome.log_probability = job.log_probability
-        return True
+            self.ledger.add_many(ids, places, sizes, authors)
+        call.tokens += sum(sizes)
+        return job.log_probability
 
-    def _plan(self, job: _Job, label: Label, first: int, stop: int, scored: bool, outcome: Outcome) -> bool:
+    def _plan(self, job: _Job, item: Item[Packed], id: str, first: int, stop: int, call: Call) -> bool:
         """Add the tasks that learn one message. False if it cannot be part of this job."""
-        (id, author), marker = label, START
+        (_, _, author), marker = item, START
         if self.window and stop - first >= self.window:
-            if scored:
+            if call.scored:
                 return False
             first, marker = stop - self.window + 1, CUT
-        if id is None or id not in self.ledger.entries:
-            id = self.ledger.new_id() if id is None else id
-            outcome.new_ids.append(id)
-        elif id in job.added:  # its tokens, to compare with, are not in the history yet
-            return False
-        elif not scored and self._holds(id, author, _part(job.batch, first, stop)):
-            outcome.last_id = id
-            return True
-        else:
-            job.tasks.append(self._remove(id))
+        if id in self.ledger.entries:
+            if id in job.added:  # its tokens, to compare with, are not in the history yet
+                return False
+            if not call.scored and self._is_replay(_part(job.batch, first, stop), id, author):
+                return True
         size = stop - first + 1
-        self._evict(job.tasks, size)
+        for other in self._make_way(id, size, call):
+            job.tasks.append(self._remove(other))
         job.write(self._add(id, author, size, size), size, first, stop, marker)
         job.added.add(id)
-        outcome.last_id = id
-        outcome.tokens += size
+        call.tokens += size
         return True
 
-    def _learn_singly(self, batch: Batch, label: Label, first: int, stop: int, outcome: Outcome) -> None:
-        """Score and learn a message that is longer than the window, a token at a time."""
-        outcome.last_id = self.open(label)
-        outcome.tokens += stop - first + 1
-        for token in range(first, stop + 1):
-            outcome.log_probability += self.extend(outcome.last_id, _part(batch, token, min(token + 1, stop)))
-
-    def open(self, label: Label) -> str:
+    def open(self, id: str | None, author: str | None, call: Call | None = None) -> str:
         """Begin a message that `extend` will continue."""
         self._make_room(0, 1)
-        id = self.ledger.new_id() if label.id is None else label.id
-        with self._job(NO_BATCH) as job:
-            if id in self.ledger.entries:
-                job.tasks.append(self._remove(id))
-            job.tasks.append(Task.begin_message(self._add(id, label.author, 0, 0), START))
-            self.open_messages[id] = OpenMessage()
-        return id
+        (name,) = self.ledger.filled([id])
+        with _Job(self, NO_BATCH) as job:
+            job.tasks += map(self._remove, self._make_way(name, 0, call))
+            job.tasks.append(Task.begin_message(self._add(name, author, 0, 0), START))
+            self.open_messages[name] = OpenMessage()
+        return name
 
-    def extend(self, id: str, batch: Batch) -> float:
+    def extend(self, id: str, batch: Batch, call: Call | None = None) -> float:
         """Add the batch's one token to an open message, or with none, its end. Return its log-probability."""
         self._make_room(1, 0)
         with Uninterrupted():
             if self.ledger.entries[id].size == self.window:
                 self._cut(id, 1 + self.ledger.entries[id].size // 32)
-            place, size, _ = self.ledger.entries[id]
+            place, size, _, _ = self.ledger.entries[id]
             if size == self.open_messages[id].room:
                 if next(reversed(self.ledger.entries)) == id:
                     self.open_messages[id].room += 1
                     self.top = max(self.top, place + size + 1)
                 else:
                     place = self._move_to_top(id, room=2 * size + 8)
-            with self._job(batch) as job:
-                self._evict(job.tasks, 1, spare=id)
+            with _Job(self, batch) as job:
+                job.tasks += map(self._remove, self._make_way(id, 1, call, grows=True))
                 job.tasks.append(Task(LEARN, place + size, 1, stop=len(batch.tokens)))
             self.ledger.update(id, place, size + 1)
             if not len(batch.tokens):
@@ -189,25 +193,25 @@ class Messages:
         return job.log_probability
 
     def forget(self, ids: Iterable[str]) -> None:
-        with self._job(NO_BATCH) as job:
+        with _Job(self, NO_BATCH) as job:
             job.tasks += map(self._remove, ids)
 
     def resample(self, ids: Iterable[str], workers: int) -> None:
         entries = [self.ledger.entries[id] for id in ids if id in self.ledger.entries]
         self.memory.reserve(sum(entry.size for entry in entries) // 16)  # most seats are freed ones
-        with self._job(NO_BATCH, workers) as job:
+        with _Job(self, NO_BATCH, workers) as job:
             job.tasks += (Task(RESAMPLE, entry.place, entry.size) for entry in entries)
 
     def close_gaps(self) -> None:
-        """Move the messages down over the gaps that forgotten ones have left."""
+        """Move the messages down over the gaps that forgotten ones have left, into the ledger's order."""
         entries = self.ledger.entries
         places = np.array([entry.place - LEAD for entry in entries.values()], np.int64)
         rooms = {id: message.room for id, message in self.open_messages.items()}
         spans = np.array([LEAD + rooms.get(id, entry.size) for id, entry in entries.items()], np.int64)
         top = int(spans.sum())
-        if top == self.top:
-            return
         shifts = places - (np.cumsum(spans) - spans)
+        if top == self.top and not shifts.any():
+            return
         kept = np.arange(top) + np.repeat(shifts, spans)
         with Uninterrupted():
             self.memory.keep_positions(kept, self.top)
@@ -228,28 +232,48 @@ class Messages:
     def _add(self, id: str, author: str | None, size: int, room: int) -> int:
         place = self.top + LEAD
         self.top = place + room
-        self.ledger.add(id, Entry(place, size, author))
+        self.ledger.add(id, place, size, author)
         return place
 
     def _remove(self, id: str) -> Task:
         self.open_messages.pop(id, None)
-        place, size, _ = self.ledger.pop(id)
+        place, size, _, _ = self.ledger.pop(id)
         return Task.erase_message(place, size)
 
-    def _evict(self, tasks: list[Task], incoming: int, spare: str | None = None) -> None:
-        while self.window and self.ledger.tokens + incoming > self.window:
-            tasks.append(self._remove(next(id for id in self.ledger.entries if id != spare)))
-
-    def _holds(self, id: str, author: str | None, batch: Batch) -> bool:
-        place, size, held_author = self.ledger.entries[id]
-        if (held_author, size) != (author, len(batch.tokens) + 1):
+    def _holds(self, entry: Entry, message: Batch) -> bool:
+        if entry.size != len(message.tokens) + 1:
             return False
-        held = self.memory.history[place : place + size]
-        return held[-1] == END_WORD and np.array_equal(held[:-1], words_of(self.memory.lexicon, batch))
+        held = self.memory.history[entry.place : entry.place + entry.size]
+        return held[-1] == END_WORD and np.array_equal(held[:-1], words_of(self.memory.lexicon, message))
+
+    def _copy(self, id: str, entry: Entry) -> _Copy:
+        memory, place = self.memory, entry.place
+        words = memory.history[place : place + entry.size]
+        kept = words.copy() if memory.closed_size else spelled(memory.lexicon, words, SEPARATOR)
+        return kept, memory.history.item(place - 1), self.open_messages.get(id)
+
+    def _put_back(self, id: str, entry: Entry, copy: _Copy) -> None:
+        (kept, marker, open_message), size = copy, entry.size
+        packed = kept[kept != END_WORD] - FIRST_WORD if self.memory.closed_size else AT_SEPARATORS + kept
+        self._make_history_room(LEAD + size)
+        with _Job(self, self._tokenizer.batch([packed])) as job:
+            job.write(self._add(id, entry.author, size, size), size, 0, len(job.batch.tokens), marker)
+            job.added.add(id)
+        if open_message:
+            self.open_messages[id], open_message.room = open_message, size
+
+    def _backdate(self, arrivals: dict[str, int]) -> None:
+        as_they_lie = {id: self.ledger.entries[id].arrival for id in arrivals}
+        self.ledger.backdate(arrivals)
+        try:
+            self.close_gaps()
+        except Exception:  # the history and the ledger must have one order, even if it is the wrong one
+            self.ledger.backdate(as_they_lie)
+            raise
 
     def _spelled(self, id: str) -> tuple[str | None, list[Any] | None]:
         """A message's author and, unless it has ended, its tokens."""
-        place, size, author = self.ledger.entries[id]
+        place, size, author, _ = self.ledger.entries[id]
         words = self.memory.history[place : place + size]
         return author, None if END_WORD in words else self.memory.tokens(words)
 
@@ -268,7 +292,7 @@ class Messages:
 
     def _cut(self, id: str, count: int) -> None:
         """Drop an open message's first tokens, and seat again those whose context held them."""
-        place, size, _ = self.ledger.entries[id]
+        place, size, _, _ = self.ledger.entries[id]
         tree = self.memory.tree
         depths = tree.depths[place + count : place + size][: tree.census[0].deepest + LONGEST_KEY + 1]
         offsets = np.arange(len(depths))
@@ -278,21 +302,16 @@ class Messages:
         self.open_messages[id].room -= count
         self.memory.run([Task.begin_message(place + count, CUT), Task(SEAT, place + count, touched)])
 
-    @contextmanager
-    def _job(self, batch: Batch, workers: int = 1) -> Iterator[_Job]:
-        """Collect tasks while the ledger is brought up to date, then run them."""
-        job = _Job(batch)
-        with Uninterrupted():
-            try:
-                yield job
-                tasks = job.tasks if job.bulk is None else job.bulk
-                if workers > 1:
-                    job.log_probability = self._threads.run(tasks, batch, workers)
-                else:
-                    job.log_probability = self.memory.run(tasks, batch)
-            except (MemoryError, OverflowError):
-                self._take_back(job)
-                raise
+    def _run(self, job: _Job) -> None:
+        tasks = job.tasks if job.bulk is None else job.bulk
+        try:
+            if job.workers > 1:
+                job.log_probability = self._threads.run(tasks, job.batch, job.workers)
+            else:
+                job.log_probability = self.memory.run(tasks, job.batch)
+        except Exception:
+            self._take_back(job)
+            raise
 
     def _take_back(self, job: _Job) -> None:
         """After a job has failed half-way, erase what it was adding, and finish what it was erasing."""
