@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 from saved_models.make import FOLDER, answers
+from streaming.helpers import append, held, new_model
 
 from athdp import ATHDP
 from imm import InfiniteMarkovModel
-from streaming.helpers import append, held, new_model
 from streams import Post, feed, read
 from streams.storage.modelfile import FORMAT_VERSION
 
@@ -94,3 +94,9 @@ def test_a_killed_writers_sources_resume_without_doubling(killed, handle):
     sources = handle()
     assert resumed(*sources)[1] == HELD + Counter(["new"])
     assert resumed(*sources)[0].learned == 0
+
+
+def test_a_resumed_source_may_then_be_edited(killed):
+    resumed("posts.csv", "chat.log")
+    Path("chat.log").write_text("".join(f"line{n}\n" for n in range(25, 40) if n != 30))
+    assert resumed("chat.log")[1] == HELD

@@ -42,7 +42,8 @@ def failure(error: Exception) -> Response:
     if isinstance(error, InputError):
         return refusal(400, str(error))
     if isinstance(error, OUT_OF_ROOM):
-        return refusal(507, getattr(error, "strerror", None) or str(error) or "out of memory")
+        reason = getattr(error, "strerror", None) or str(error) or "out of memory"
+        return refusal(507, " ".join([reason, *getattr(error, "__notes__", ())]))
     log.error("a request has failed", exc_info=error)
     return refusal(500, "a fault in the server: its log has the traceback")
 

@@ -96,5 +96,6 @@ def run(app: typer.Typer) -> None:
         message = str(error)
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}"
-        err.print(f"error: {printable(message or type(error).__name__)}", style="red")
+        message = " ".join([message or type(error).__name__, *getattr(error, "__notes__", ())])
+        err.print(f"error: {printable(message)}", style="red")
         sys.exit(1)

@@ -23,7 +23,6 @@ from streams.events import Post
 from streams.journal.change import Change
 from streams.journal.follower import Follower
 from streams.journal.segments import Journal
-from streams.provenance.provenance import made_ids
 from streams.runtime.log import log
 from streams.storage import sidecars
 from streams.storage.modelfile import read_header
@@ -97,7 +96,7 @@ class Checkpoint(Learner):
         with self.changing:
             id, made = checks.label("id", post.id), 0
             if id is None:
-                made, id = next(made_ids([model.provenance for model in self.models], self.ids_made()))
+                made, id = next(self.made_ids())
             for model in self.models:
                 model.check(post)
             self.apply([Change(posts=[replace(post, id=id)], ids_made=made)] * len(self.models))

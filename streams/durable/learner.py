@@ -1,11 +1,13 @@
 """`Learner`: the way by which a feed changes its models."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from streams.base.model import Portions, StreamModel
 from streams.errors import InputError
+from streams.events import Event, Post
 from streams.journal.change import Change
+from streams.provenance.ledger import made_id
 
 
 class Learner:
@@ -18,9 +20,17 @@ class Learner:
         self.models = list(models)
         self.changing = threading.RLock()
 
-    def ids_made(self) -> int:
-        """Ids are made up from here on, so that one id means one message in all the models."""
-        return max(model.provenance.ledger.ids_made for model in self.models)
+    def made_ids(self, events: Sequence[Event] = ()) -> Iterator[tuple[int, str]]:
+        """Ids, each with its number, that are free in all the models and among these events.
+
+        So one id means one message in all of them. `Change.ids_made` must note the last number used.
+        """
+        ledgers = [model.provenance.ledger for model in self.models]
+        given = {event.id for event in events if isinstance(event, Post) and isinstance(event.id, str)}
+        taken, made = (*(ledger.entries for ledger in ledgers), given), max(it.ids_made for it in ledgers)
+        while True:
+            made, id = made_id(taken, made)
+            yield made, id
 
     def apply(self, changes: Sequence[Change], portions: Portions | None = None) -> list[InputError]:
         """Give each model its change. Return why posts were refused, by the model that refused most."""

@@ -1,11 +1,11 @@
-"""Lining up two sequences, as patience diff does: by the items, or runs of items, that each has only once."""
+"""Lining up two sequences, as patience diff does: by the runs of items that each has only once."""
 
 from bisect import bisect_left
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterator, Sequence
 
 Pair = tuple[int, int]
-_RUN_LENGTHS = (1, 4, 16, 64)  # a log of a few kinds of line has only long runs that are unique
-_SMALL_GAP = 8
+_RUN_LENGTHS = (1, 4, 16, 64)  # the longest are tried first, since chance matches the short ones
+_NEAR = 4  # items within which a match is looked for where nothing is unique
 _DEEPEST = 8  # levels of gaps within gaps, which bounds the time
 
 
@@ -25,15 +25,9 @@ def align(ours: Sequence[int], theirs: Sequence[int]) -> list[Pair]:
             pairs.append(after := (i_stop, j_stop))
         if i == i_stop or j == j_stop or depth == _DEEPEST:
             return
-        anchors = [(i + a, j + b) for a, b in _anchors(ours[i:i_stop], theirs[j:j_stop])]
-        if not anchors and (
-            ours[i] == theirs[j] or i_stop - i <= _SMALL_GAP
-        ):  # take the first match there is
-            there = theirs[j : min(j_stop, j + _SMALL_GAP)]
-            anchors = [
-                (a, j + there.index(ours[a])) for a in range(i, i_stop)[:_SMALL_GAP] if ours[a] in there
-            ][:1]
-        pairs.extend(anchors)
+        left = ours[i:i_stop], theirs[j:j_stop]
+        anchors = [(i + a, j + b) for a, b in _anchors(*left)]
+        pairs.extend(anchors or ((i + a, j + b) for a, b in _in_step(*left)))
         for first, second in zip([before, *anchors], [*anchors, after], strict=True) if anchors else ():
             if not (first and second and second[0] == first[0] + 1):
                 between(first, second, depth + 1)
@@ -43,20 +37,48 @@ def align(ours: Sequence[int], theirs: Sequence[int]) -> list[Pair]:
 
 
 def _anchors(ours: Sequence[int], theirs: Sequence[int]) -> list[Pair]:
-    for length in _RUN_LENGTHS:
-        there = _unique_runs(theirs, length)
-        if shared := [(i, there[run]) for run, i in _unique_runs(ours, length).items() if run in there]:
+    for here, there in reversed(list(zip(_runs(ours), _runs(theirs), strict=True))):
+        places = _unique(there)
+        if shared := [(i, places[run]) for run, i in _unique(here).items() if run in places]:
             return _longest_rising(shared)
     return []
 
 
-def _unique_runs(items: Sequence[int], length: int) -> dict[Hashable, int]:
-    """Where each run of this length begins, for those that come once, in order."""
-    runs = items if length == 1 else map(hash, zip(*(items[k:] for k in range(length)), strict=False))
-    places: dict[Hashable, int] = {}
-    for place, run in enumerate(runs):
-        places[run] = -1 if run in places else place
-    return {run: place for run, place in places.items() if place >= 0}
+def _runs(items: Sequence[int]) -> Iterator[Sequence[int]]:
+    """For each of `_RUN_LENGTHS`, a hash of the run that begins at each place."""
+    yield items
+    for length in _RUN_LENGTHS[:-1]:
+        yield (items := list(map(hash, zip(*(items[k * length :] for k in range(4)), strict=False))))
+
+
+def _unique(items: Sequence[int]) -> dict[int, int]:
+    """The places of the items that come once, in order."""
+    places: dict[int, int] = {}
+    for place, item in enumerate(items):
+        places[item] = -1 if item in places else place
+    return {item: place for item, place in places.items() if place >= 0}
+
+
+def _in_step(ours: Sequence[int], theirs: Sequence[int]) -> Iterator[Pair]:
+    """For text that only repeats itself: go through both from the start, and step over small differences."""
+    i = j = 0
+    while i < len(ours) and j < len(theirs):
+        if ours[i] != theirs[j]:
+            near = [(a, b) for a in range(i, len(ours))[:_NEAR] for b in range(j, len(theirs))[:_NEAR]]
+            runs = [
+                (-_run_length(ours, theirs, a, b), a + b - i - j - (a - i == b - j) * 2, a, b)
+                for a, b in near
+            ]
+            length, _, i, j = min(runs)
+            if not length:
+                return
+        yield i, j
+        i, j = i + 1, j + 1
+
+
+def _run_length(ours: Sequence[int], theirs: Sequence[int], i: int, j: int) -> int:
+    pairs = list(zip(ours[i : i + _NEAR], theirs[j : j + _NEAR], strict=False))
+    return next((length for length, (a, b) in enumerate(pairs) if a != b), _NEAR)
 
 
 def _longest_rising(pairs: list[Pair]) -> list[Pair]:

@@ -17,7 +17,6 @@ from streams.feeding.identity import Scope
 from streams.feeding.intake import Intake, Tally
 from streams.feeding.memory_limit import check_memory, default_limit
 from streams.journal.change import Change
-from streams.provenance.provenance import made_ids
 from streams.reading import Reader, read, stop_reading
 from streams.runtime.signals import Signals
 from streams.sources.chunk import Chunk
@@ -122,9 +121,7 @@ class _Feeder:
             ):
                 self._end(chunk.source)
                 self._intakes[chunk.source] = self._new_intakes(chunk)
-            fresh = made_ids(
-                [model.provenance for model in self.models], self._learner.ids_made(), chunk.events
-            )
+            fresh = self._learner.made_ids(chunk.events)
             make_id = cache(lambda _: next(fresh))  # so that all the models give one post one id
             steps = zip(
                 *(intake.changes(chunk, make_id) for intake in self._intakes[chunk.source]), strict=True

@@ -4,11 +4,11 @@ Two sources may number their posts alike, and one may edit or delete another's. 
 message if it comes from the same source, or else if something more than the id agrees.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from enum import Enum
 from typing import NamedTuple
 
-from streams.provenance.provenance import Provenance, scoped
+from streams.provenance.provenance import LONG_RUN, Provenance, scoped
 from streams.provenance.transcripts import Record
 
 _CLAIMS = 16  # looked at for a post; an id that more sources use is a row number
@@ -40,78 +40,108 @@ class Scope(NamedTuple):
     is_shared: bool  # all sources of this scope mean one message by one id, as the caller has said
 
 
+def _by_another(new: Record, old: Record) -> bool:
+    return bool(new.author and old.author and new.author != old.author)
+
+
 def _conflict(new: Record, old: Record) -> bool:
-    by_author = new.author and old.author and new.author != old.author
-    return bool(by_author or (new.time and old.time and new.time != old.time and new.words != old.words))
+    at_another_time = bool(new.time and old.time and new.time != old.time)
+    if _equal(new, old):  # then one time is enough, as when a user was renamed
+        return _by_another(new, old) and not (new.time and new.time == old.time)
+    return _by_another(new, old) or at_another_time
+
+
+def _equal(new: Record, old: Record) -> bool:
+    return new.text == old.text
 
 
 def _agree(new: Record, old: Record) -> bool:
     by_origin = (new.author and new.author == old.author) or (new.time and new.time == old.time)
-    return bool(new.words == old.words or by_origin) and not _conflict(new, old)
+    return bool(_equal(new, old) or by_origin) and not _conflict(new, old)
 
 
 class Identities:
     """Follows one pass over one source, and keeps count of how its ids agree with each other source's.
 
     `has_name_before` says that a file of this name was read before, and was not rotated away.
+    The ids of the `renumbered` transcripts name nothing.
     """
 
-    def __init__(self, provenance: Provenance, source: str, scope: Scope, has_name_before: bool) -> None:
+    def __init__(
+        self, provenance: Provenance, source: str, scope: Scope, has_name_before: bool, renumbered: set[int]
+    ) -> None:
+        self._renumbered = renumbered
         self._provenance, self._source, self._scope = provenance, source, scope
         self._has_name_before = has_name_before
         self._votes: Counter[int] = Counter()
         self._scopes = {"": None, scope.name: None}  # under which a forgotten id counts as this source's
         self._spare_scope = 1
 
-    def claims(self, record: Record, most: int = _CLAIMS) -> list[Claim]:
+    def claims(self, record: Record, most: int | None = _CLAIMS) -> list[Claim]:
         """The latest first."""
         transcripts = self._provenance.transcripts
         head = transcripts.head
         return [
             Claim(transcripts.record(row), transcripts.scope_of(row), transcripts.source_of(row), head[row])
-            for row in transcripts.like(record, most)
+            for row in transcripts.by_id.rows(record.id, most)
         ]
 
-    def weigh(self, record: Record, claims: list[Claim]) -> None:
+    def weigh(self, posts: list[tuple[Record, list[Claim]]]) -> None:
         """Call it for all the posts at hand before `of_post`, so that the first has the others' evidence."""
-        for claim in claims:
-            if _agree(record, claim.record):
-                self._votes[claim.head] += 1
-                self._scopes.setdefault(claim.scope)
-            elif claim.record.words:
-                self._votes[claim.head] -= 1
+        agreeing: dict[int, list[tuple[bool, int, int]]] = defaultdict(list)
+        for record, claims in posts:
+            for claim in claims:
+                if _agree(record, claim.record):
+                    may_be_equal = _equal(record, claim.record) or not claim.record.text
+                    agreeing[claim.head].append((may_be_equal, record.author, record.time))
+                    self._scopes.setdefault(claim.scope)
+                elif claim.record.text:
+                    self._votes[claim.head] -= 1
+        for head, grounds in agreeing.items():
+            # If all are by one author or of one day, and none is unchanged, their agreement is hollow.
+            is_hollow = len(grounds) >= LONG_RUN and len(set(grounds)) == 1 and not grounds[0][0]
+            self._votes[head] += len(grounds) * (-1 if is_hollow and self._votes[head] <= 0 else 1)
 
     def of_post(self, id: str, record: Record, claims: list[Claim], head: int) -> tuple[Fate, str]:
         """What to do with a post, and the scope of its message. It goes into the transcript `head`."""
-        provenance, scope = self._provenance, self._scope
-        held = provenance.ledger.entries
-        for claim in claims:
+        left = self._provenance.transcripts.left
+        naming = [
+            it
+            for it in claims
+            if it.head not in self._renumbered and not (it.head < len(left) and left[it.head])
+        ]
+        for claim in naming:
             if self._is_ours(record, claim, head):
-                fate = Fate.REPEAT if record.words == claim.record.words else Fate.EDIT
+                is_same = record._replace(words=0) == claim.record._replace(words=0)
+                fate = Fate.EDIT if not is_same else Fate.REPEAT if self._scope.is_shared else Fate.KNOWN
                 return self._unless_forgotten(fate, claim.scope, id)
-        for claim in claims:
-            if record.words == claim.record.words and (record.author or not self._is_apart(claim)):
+        for claim in naming:
+            is_sure = _agree(record, claim.record) and (record.author or not self._is_apart(claim))
+            if _equal(record, claim.record) and (is_sure or self._votes[claim.head] >= -_APART):
                 is_moved = record.place and record.place != claim.record.place and claim is claims[0]
                 return self._unless_forgotten(Fate.EDIT if is_moved else Fate.KNOWN, claim.scope, id)
-        for claim in claims:
+        for claim in naming:
             if _agree(record, claim.record) and not self._is_apart(claim):
                 return self._unless_forgotten(Fate.EDIT, claim.scope, id)
-        for claim in claims:
-            could_be = record.words == claim.record.words or not self._is_apart(claim)
-            if could_be and not _conflict(record, claim.record) and self._is_forgotten(claim.scope, id):
+        for claim in naming:
+            doubts = self._is_apart(claim) + _by_another(record, claim.record)
+            if doubts <= _equal(record, claim.record) and self._is_forgotten(claim.scope, id):
                 return Fate.SUSPECT, claim.scope
-        # What is left are messages that no source has brought: those of `learn`, and forgets made in advance.
-        claimed = {claim.scope for claim in claims}
+        return self._unclaimed(id, record, claims) or (Fate.NEW, self.free_scope(id, claims))
+
+    def _unclaimed(self, id: str, record: Record, claims: list[Claim]) -> tuple[Fate, str] | None:
+        """For ids that no source has brought: those of `learn`, and those that were forgotten in advance."""
+        provenance, scope, held = self._provenance, self._scope, self._provenance.ledger.entries
         for name in self._scopes if provenance.forgotten else ():
-            if name not in claimed and self._is_forgotten(name, id):
-                return Fate.FORGOTTEN, name
+            if self._is_forgotten(name, id) and all(it.scope != name for it in self.claims(record, None)):
+                return Fate.FORGOTTEN if name == scope.name else Fate.SUSPECT, name
         if scope.is_shared and scoped(scope.name, id) in held:
             return Fate.EDIT, scope.name
-        if "" not in claimed and id in held:
+        if id in held and len(claims) < _CLAIMS and all(claim.scope for claim in claims):
             old = Record(record.kind, author=provenance.hashes().short(held[id].author))
             if _agree(record, old) or not (scope.name or _conflict(record, old)):
                 return Fate.EDIT, ""
-        return Fate.NEW, self.free_scope(id, claims)
+        return None
 
     def free_scope(self, id: str, claims: list[Claim]) -> str:
         """The source's scope, or if another message has the id there, one that is made of its name."""
@@ -131,10 +161,12 @@ class Identities:
         """The ids in the model that a delete may mean, and whether it surely means them all."""
         provenance, scope = self._provenance, self._scope
         record = Record(0, id=provenance.hashes(id).of_label(id))
-        claims = self.claims(record, len(provenance.transcripts))
-        ours = next((claim.scope for claim in claims if self._is_ours(record, claim, head)), None)
+        ours = next(
+            (claim.scope for claim in self.claims(record) if self._is_ours(record, claim, head)), None
+        )
         if ours is not None or (scope.is_shared and scoped(scope.name, id) in provenance.ledger.entries):
             return [scoped(scope.name if ours is None else ours, id)], True
+        claims = self.claims(record, None)
         ids = dict.fromkeys([id, scoped(scope.name, id), *(scoped(claim.scope, id) for claim in claims)])
         if held := [full for full in ids if full in provenance.ledger.entries]:
             is_apart = any(self._is_apart(claim) and scoped(claim.scope, id) in held for claim in claims)
@@ -149,7 +181,7 @@ class Identities:
             return True
         has_our_name = claim.source == self._source
         if claim.head == head:
-            return has_our_name or not _conflict(record, claim.record)
+            return has_our_name or _equal(record, claim.record) or not _by_another(record, claim.record)
         is_rewritten = has_our_name and self._has_name_before and not self._is_apart(claim)
         return is_rewritten and not _conflict(record, claim.record)
 

@@ -1,6 +1,6 @@
 """From a source's chunks to the changes that one model needs."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -46,21 +46,27 @@ class Intake:
         self, provenance: Provenance, first: Chunk, scope: Scope, has_window: bool, tally: Tally
     ) -> None:
         self.opening = opening = first.opening
-        self._provenance, self._source, self._has_window, self._tally = (
-            provenance,
-            first.source,
-            has_window,
-            tally,
-        )
+        self._provenance, self._source = provenance, first.source
+        self._has_window, self._tally = has_window, tally
         self._recogniser = Recogniser(provenance, first.source, opening)
-        self._identities = Identities(provenance, first.source, scope, bool(opening and opening.previous))
+        self._identities = Identities(
+            provenance, first.source, scope, bool(opening and opening.previous), self._recogniser.renumbered
+        )
         self._cursor, self._scope = self._recogniser.cursor, scope
         self._outdated = opening.outdated if opening else []
         self._latest: deque[str | None] = deque(maxlen=2 * LONG_RUN)  # the ids made for the latest records
         self._writing: str | None = None  # the id of the message that fragments are adding to
         self._warnings, self._new_head = 0, NONE
         self._change, self._rows, self._claims = Change(), list[Row](), dict[int, Claim]()
-        if opening and (since := opening.since) and not opening.transcribes:
+        self._stand_ins: dict[int, deque[int]] = defaultdict(
+            deque
+        )  # the rows that came from format 1, by words
+        if opening and (since := opening.since) and opening.transcribes:
+            transcripts, last = provenance.transcripts, provenance.bookmarks.get(since, NONE)
+            for row in transcripts.following(transcripts.head[last]) if last != NONE else ():
+                if transcripts.message[row]:
+                    self._stand_ins[transcripts.words[row]].append(row)
+        elif opening and (since := opening.since):
             forgotten = provenance.forgotten_before(since)
             tally.suppressed += forgotten
             tally.known += since.posts - forgotten
@@ -71,8 +77,7 @@ class Intake:
         records = self._provenance.hashes(events[0]).records(events) if events else []
         verdicts = {} if self.opening and self.opening.transcribes else self._recogniser.recognise(records)
         claims = {i: self._identities.claims(record) for i, record in enumerate(records) if record.id}
-        for i, earlier in claims.items():
-            self._identities.weigh(records[i], earlier)
+        self._identities.weigh([(records[i], earlier) for i, earlier in claims.items() if earlier])
         self._take_back_doubles(verdicts)
         steps = groupby(
             range(len(events)), lambda i: i if isinstance(events[i], Delete | DeleteAuthor) else -1
@@ -108,6 +113,8 @@ class Intake:
             chunk and not self._cursor.holds_rows
         ):  # or else a restart would have to plan again, from the start
             update.left, self._recogniser.left = self._recogniser.left, []
+            update.left += [(head, True) for head in self._recogniser.renumbered]
+            self._recogniser.renumbered.clear()
             position, row = chunk.position, self._cursor.row
             if isinstance(position, Bookmark):
                 if provenance.bookmarks.get(position) != row or self._outdated not in ([], [position]):
@@ -124,11 +131,14 @@ class Intake:
     def _take_back_doubles(self, verdicts: dict[int, Verdict]) -> None:
         """A stream's first records are learned at once, and may turn out to be the start of a replay."""
         for place, verdict in verdicts.items():
-            if place < 0 and verdict.seen == Seen.SAME and (id := self._latest[place]):
+            if place < 0 and verdict.seen in (Seen.SAME, Seen.SUSPECT) and (id := self._latest[place]):
                 self._latest[place] = None
                 self._change.discard.append(id)
                 self._tally.learned -= 1
-                self._count_known(verdict.row)
+                if verdict.seen == Seen.SAME:
+                    self._count_known(verdict.row)
+                else:
+                    self._hold_back(is_sure=False)
 
     def _is_settled(self, event: Event, record: Record, verdict: Verdict) -> bool:
         """Act on what the run of records around this one says. False if it is a new record after all."""
@@ -158,8 +168,12 @@ class Intake:
         return True
 
     def _take_without_id(self, post: Post, record: Record, place: int, make_id: IdMaker) -> None:
-        if self.opening and self.opening.transcribes:  # which message it became is not known
-            self._add_row(record)
+        if self.opening and self.opening.transcribes:
+            transcripts, waiting = self._provenance.transcripts, self._stand_ins[record.words]
+            row = waiting.popleft() if waiting else NONE  # which may know the message that it became
+            self._add_row(
+                record, *(() if row == NONE else (transcripts.message[row], "", transcripts.number[row]))
+            )
             return
         number, id = make_id(place)
         self._change.ids_made, self._latest[-1] = number, id
@@ -183,7 +197,7 @@ class Intake:
         else:
             fate, scope = self._identities.of_post(own_id, record, claims, head)
             if pending and scope == pending.scope and fate == Fate.NEW:  # it is held once this change is made
-                fate = Fate.REPEAT if record == pending.record else Fate.EDIT
+                fate = Fate.KNOWN if record == pending.record else Fate.EDIT
         if is_id_cut and fate == Fate.EDIT:
             fate, scope = Fate.NEW, self._identities.free_scope(own_id, claims)
         id = scoped(scope, own_id)

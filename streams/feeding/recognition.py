@@ -1,9 +1,10 @@
 """Which of a source's records a model has read before, under whatever name."""
 
-from collections import Counter, deque
+from collections import deque
 from itertools import islice
+from typing import NamedTuple
 
-from streams.feeding.comparison import SHORT_RUN, Comparison, Seen, Verdict, is_same
+from streams.feeding.comparison import SHORT_RUN, Comparison, Seen, Verdict
 from streams.provenance.provenance import LONG_RUN, Cursor, Provenance
 from streams.provenance.transcripts import NONE, Record
 from streams.sources.chunk import Opening
@@ -11,7 +12,14 @@ from streams.sources.chunk import Opening
 _STREAM_RUN = 5  # a stream cannot show where it will end, so it needs more evidence than a file
 _COPIES = 4  # of a record, that are looked up
 _CANDIDATES = 8  # transcripts that are compared on slight evidence
+_REACH = 16  # rows that are compared for each record
 _SURVEYED_AT_ONCE = 4096
+
+
+class _Hit(NamedTuple):
+    place: int  # of a record
+    row: int  # with its text
+    goes_on: bool  # the next row has the next record's
 
 
 class Recogniser:
@@ -27,11 +35,15 @@ class Recogniser:
         row = (
             provenance.bookmarks.get(since, NONE) if since else provenance.positions.get(source, (0, NONE))[1]
         )
+        row = NONE if opening and opening.transcribes else row
         self.cursor = Cursor(row, len(provenance.transcripts))
         provenance.cursors.add(self.cursor)
+        self.renumbered: set[int] = set()  # transcripts whose ids have turned out to be row numbers
         self.left: list[tuple[int, bool]] = []  # for `Update.left`, once nothing is planned any more
         # What is appended to a known text can be judged as it comes, unless the transcript goes on otherwise.
-        is_at_end = since and row != NONE and provenance.transcripts.next[row] == NONE
+        is_at_end = (
+            since and since.source == source and row != NONE and provenance.transcripts.next[row] == NONE
+        )
         self._may_survey = bool(opening and (opening.previous or not is_at_end))
         self._is_open = bool(since and since.unfinished and row != NONE)
         self._count = since.records if since else 0  # of the records before the next one
@@ -63,9 +75,9 @@ class Recogniser:
         transcripts, row, verdicts = self._provenance.transcripts, self.cursor.row, {}
         for i, record in enumerate(records if row != NONE else ()):
             was_open, self._is_open = self._is_open, False
-            if was_open and is_same(record, row, transcripts):
+            if was_open and transcripts.is_same(record, row):
                 verdicts[i] = Verdict(Seen.SAME, row, True)
-            elif (following := transcripts.next[row]) != NONE and is_same(record, following, transcripts):
+            elif (following := transcripts.next[row]) != NONE and transcripts.is_same(record, following):
                 verdicts[i] = Verdict(Seen.SAME, row := following, True)
             else:
                 return verdicts | ({i: Verdict(Seen.REWORDED, row, True)} if was_open else {})
@@ -104,20 +116,19 @@ class Recogniser:
         own = NONE if last_row == NONE else transcripts.head[last_row]
         may_repeat = not (opening and opening.new_log)
         least = SHORT_RUN if is_file else LONG_RUN if opening else _STREAM_RUN
-        places, candidates = self._candidates(records, is_file, first, least)
         verdicts: dict[int, Verdict] = {}
-        for head in dict.fromkeys([own] * (own != NONE) + candidates):
-            open_places = [i for i in places.get(head, ()) if i not in verdicts]
-            if head != own and not open_places:
+        for head, hits in self._candidates(records, is_file, first, own).items():
+            if not (hits := [hit for hit in hits if hit.place not in verdicts]) and head != own:
                 continue
             # A file of many joined texts is compared with each where it holds that one.
-            start, stop = (open_places[0], open_places[-1] + 1) if verdicts else (0, len(records))
-            is_at_home = self.cursor.row != NONE and transcripts.head[self.cursor.row] == head
-            rows = list(transcripts.following(self.cursor.row if is_at_home and not is_file else head))
-            comparison = Comparison(records[start:stop], rows, transcripts, self._is_forgotten, head == own)
-            if may_repeat and comparison.is_version(LONG_RUN if verdicts else least):
-                open_row = last_row if previous and previous.unfinished else NONE
-                found = comparison.as_version(open_row, last_row)
+            start, stop = (hits[0].place, hits[-1].place + 1) if verdicts else (0, len(records))
+            rows, is_excerpt = self._rows_around(head, hits, stop - start, is_file, head == own)
+            comparison = Comparison(
+                records[start:stop], rows, transcripts, self._is_forgotten, head == own, is_excerpt
+            )
+            if may_repeat and comparison.is_version(least, is_a_part=bool(verdicts)):
+                found = comparison.as_version(last_row)
+                self.renumbered |= {head} if comparison.is_renumbered else set()
                 if head == own:
                     self._note_departures(rows, found)
             else:
@@ -126,35 +137,55 @@ class Recogniser:
         return verdicts | self._known_by_time(records, first, verdicts)
 
     def _candidates(
-        self, records: list[Record], is_file: bool, first: int, least: int
-    ) -> tuple[dict[int, list[int]], list[int]]:
-        """Which records each transcript holds, and the transcripts that are worth comparing, best first."""
-        transcripts = self._provenance.transcripts
-        places: dict[int, list[int]] = {}
-        runs: Counter[int] = Counter()
+        self, records: list[Record], is_file: bool, first: int, own: int
+    ) -> dict[int, list[_Hit]]:
+        """The transcripts that are worth comparing, the best first, each with the records that it holds."""
+        transcripts, hits = self._provenance.transcripts, dict[int, list[_Hit]]()
         for i, record in enumerate(records):
             copies = self._copies(record)
-            if (
-                len(copies) == _COPIES and not is_file
-            ):  # a common line, which would cost a comparison each time
-                continue
-            for head, row in {transcripts.head[row]: row for row in copies}.items():
-                places.setdefault(head, []).append(i)
-                following = transcripts.next[row]
-                if i + 1 < len(records) and following != NONE:
-                    runs[head] += is_same(records[i + 1], following, transcripts)
-        ranked = [head for head in places if places[head][-1] >= first]
-        ranked.sort(key=lambda head: (-runs[head], -len(places[head])))
-        enough = 0 if is_file else min(least, SHORT_RUN) - 1
-        slight = [head for head in ranked[:_CANDIDATES] if runs[head] >= enough and len(places[head]) > 1]
-        return places, slight + [head for head in ranked[_CANDIDATES:] if runs[head] >= LONG_RUN - 1]
+            if len(copies) == _COPIES and not is_file:
+                continue  # a common line, which would cost a comparison each time
+            for row in copies:
+                following = transcripts.next[row] if i + 1 < len(records) else NONE
+                goes_on = following != NONE and transcripts.text[following] == records[i + 1].text
+                hits.setdefault(transcripts.head[row], []).append(_Hit(i, row, goes_on))
+        runs = {head: sum(hit.goes_on for hit in its) for head, its in hits.items() if its[-1].place >= first}
+        chosen = {} if own == NONE else {own: hits.get(own, [])}
+        for rank, head in enumerate(sorted(runs, key=lambda head: (-runs[head], -len(hits[head])))):
+            its = hits[head]
+            has_forgotten = any(self._is_forgotten(hit.row) for hit in its)
+            is_dense = 2 * runs[head] > its[-1].place - its[0].place
+            if rank >= _CANDIDATES or not is_file:
+                is_worth_it = runs[head] >= SHORT_RUN - 1 - has_forgotten and (is_dense or rank < _CANDIDATES)
+            else:
+                is_worth_it = has_forgotten or len(its) > 1
+            chosen |= {head: its} if is_worth_it else {}
+        return chosen
+
+    def _rows_around(
+        self, head: int, hits: list[_Hit], records: int, is_file: bool, is_own: bool
+    ) -> tuple[list[int], bool]:
+        """The rows to compare so many records with, and whether rows before them are left out.
+
+        Of a long transcript that is an excerpt, so that a comparison costs only as much as the records do.
+        """
+        transcripts, most = self._provenance.transcripts, None if is_own else _REACH * (records + LONG_RUN)
+        is_at_home = not is_file and self.cursor.row != NONE and transcripts.head[self.cursor.row] == head
+        rows = list(islice(transcripts.following(self.cursor.row if is_at_home else head), most))
+        if len(rows) != most:
+            return rows, False
+        row = next((hit for hit in hits if hit.goes_on), hits[0]).row
+        if row in rows[: len(rows) // 2]:
+            return rows, False
+        return [row, *islice(transcripts.following(row), most)], True
 
     def _copies(self, record: Record) -> list[int]:
-        """Rows equal to the record that were there before this reading. A source may repeat itself."""
-        transcripts, first_new = self._provenance.transcripts, self.cursor.first_new
-        if not first_new or not (rows := transcripts.like(record, 4 * _COPIES)):
+        """Rows with the record's text that were there before this reading. A source may repeat itself."""
+        if not (first_new := self.cursor.first_new):
             return []
-        return [row for row in rows if row < first_new and is_same(record, row, transcripts)][:_COPIES]
+        find = self._provenance.transcripts.by_text.rows
+        rows = find(record.text, 4 * _COPIES) or find(record.words, 4 * _COPIES)
+        return [row for row in rows if row < first_new][:_COPIES] if rows else []
 
     def _known_by_time(
         self, records: list[Record], first: int, taken: dict[int, Verdict]
@@ -164,8 +195,13 @@ class Recogniser:
         used = {verdict.row for verdict in taken.values()}
         home = NONE if self.cursor.row == NONE else transcripts.head[self.cursor.row]
         for i, record in enumerate(records[first:], first):
-            for row in self._copies(record) if record.time and not record.id and i not in taken else ():
-                if transcripts.time[row] and row not in used and transcripts.head[row] != home:
+            for row in self._copies(record) if record.time and i not in taken else ():
+                is_free = (
+                    row not in used
+                    and transcripts.head[row] != home
+                    and not (record.id and transcripts.id[row])
+                )
+                if is_free and transcripts.time[row] and transcripts.is_same(record, row):
                     verdicts[i] = Verdict(Seen.SAME, row)
                     used.add(row)
                     break

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from streams import checks
 from streams.errors import BadValue
 
-DEEPEST_SECTION = 64
 LONGEST_LABEL = 4096  # characters in an id, an author, a thread or a section path
 _ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")
 _NAMED_MONTH = re.compile(
@@ -53,14 +53,13 @@ def label(name: str, value: Any) -> str | None:
 
 def section(value: Any) -> str:
     if isinstance(value, list):
-        value = "/".join(label("section", part) or "" for part in value[: DEEPEST_SECTION + 1])
+        value = "/".join(label("section", part) or "" for part in value[: checks.DEEPEST_SECTION + 1])
     path = label("section", value) or ""
-    if "/" not in path:
-        return path
-    parts = list(filter(None, map(str.strip, path.split("/"))))
-    if len(parts) > DEEPEST_SECTION:
-        raise BadValue(f"its section is deeper than the limit of {DEEPEST_SECTION} levels")
-    return "/".join(parts)
+    return (
+        "/".join(checks.section_path("its section", "/".join(map(str.strip, path.split("/")))))
+        if "/" in path
+        else path
+    )
 
 
 def time(value: Any) -> datetime | float | str | None:

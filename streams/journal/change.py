@@ -8,7 +8,7 @@ from typing import Any
 
 from streams.events import Post
 from streams.provenance.provenance import Update, checked_salt
-from streams.storage.modelfile import shaped
+from streams.storage.modelfile import require, shaped
 
 POST_SHAPE = (object,) * len(fields(Post))  # the model checks a post's fields
 _values_of = attrgetter(*(each.name for each in fields(Post)))
@@ -38,6 +38,7 @@ class Change:
     def from_json(cls, saved: Any) -> "Change":
         shape = [str], [str], [POST_SHAPE], [(str, str)], object, int, str
         forget, discard, posts, fragments, read, ids_made, salt = shaped(saved, shape, "an entry")
+        require(0 <= ids_made < 2**61, "the count of ids")
         update = None if read is None else Update.from_json(read)
         return cls(
             forget, discard, [Post(*post) for post in posts], fragments, update, ids_made, checked_salt(salt)

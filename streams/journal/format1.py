@@ -14,6 +14,7 @@ from streams.events import Post
 from streams.journal.change import POST_SHAPE, Change
 from streams.provenance.bookmarks import Bookmark, Prefix
 from streams.provenance.hashes import DIGEST_BYTES, digest
+from streams.provenance.ledger import MADE
 from streams.provenance.provenance import SCOPE_MARK, Provenance, Update
 from streams.provenance.transcripts import NONE, Kind, Record, Row
 from streams.storage.modelfile import require, shaped
@@ -83,10 +84,17 @@ class Migration:
         if not self._positions:
             return
         hashes, ids = provenance.hashes(list(self._positions)), self._ids_by_scope()
+        ids_made = provenance.ledger.ids_made
         for name, position in self._positions.items():
             rows = [Row(NONE, Record(Kind.HEAD))]
-            for data in self._checksums.get(name, ()):
-                rows.append(Row(NONE, Record(Kind.POST, hashes.of_digest(data)), name))
+            for number, words in enumerate(
+                map(hashes.of_digest, checksums := self._checksums.get(name, ())), 1
+            ):
+                # If this source brought all the messages that had no id, their made-up ids follow its order.
+                message = hashes.of_message(f"{MADE}{number}") if len(checksums) == ids_made else 0
+                rows.append(
+                    Row(NONE, Record(Kind.POST, words, words), name, message, "", number * bool(message))
+                )
             for id in ids.get(name, ()):
                 author = hashes.short(provenance.ledger.entries[id].author)
                 record = Record(Kind.POST, id=hashes.of_label(id[len(name) + 1 :]), author=author)

@@ -50,16 +50,19 @@ class Hashes:
                 place = f"{event.section}\n{event.thread}" if event.section or event.thread else None
                 record = Record(
                     Kind.POST,
+                    self.of_label(spelled),
                     self.of_digest(digest(f"{event.author}\n{spelled}")),
                     0 if id is None else self.of_label(id),
                     short(None if event.author is None else str(event.author)),
                     self.short(int(time.timestamp()) if isinstance(time, datetime) else time),
                     short(place),
                 )
-            elif isinstance(event, Fragment):
-                record = Record(Kind.OTHER, self.of_digest(digest(event.text)))
             else:
-                name = checks.label("id", event.id) if isinstance(event, Delete) else event.author
-                record = Record(Kind.OTHER, self.of_label(f"{type(event).__name__} {name}"))
+                if isinstance(event, Fragment):
+                    words = self.of_digest(digest(event.text))
+                else:
+                    name = checks.label("id", event.id) if isinstance(event, Delete) else event.author
+                    words = self.of_label(f"{type(event).__name__} {name}")
+                record = Record(Kind.OTHER, words, words)
             records.append(record)
         return records

@@ -2,10 +2,10 @@
 
 import re
 from collections import OrderedDict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from itertools import accumulate, count, islice
+from itertools import accumulate, islice
 from typing import Any
 from weakref import WeakSet
 
@@ -13,10 +13,9 @@ import numpy as np
 
 from streams import checks
 from streams.errors import BadValue
-from streams.events import Event, Post
 from streams.provenance.bookmarks import Bookmark, Prefix
 from streams.provenance.hashes import Hashes
-from streams.provenance.ledger import MADE, Ledger
+from streams.provenance.ledger import Ledger
 from streams.provenance.transcripts import NONE, Kind, Record, Row, Transcripts
 from streams.runtime.log import log
 from streams.storage.modelfile import Contents, require, shaped
@@ -50,8 +49,8 @@ class Update:
     def from_json(cls, saved: Any) -> "Update":
         shape = [_ROW], [(int, bool)], [_BOOKMARK], [(_BOOKMARK, int)], {str: (object, int)}, bool
         rows, left, outdated, bookmarks, positions, prune = shaped(saved, shape, "what was read")
-        for _, (kind, words, id, *short), _, message, _, number in rows:
-            sound = all(0 <= value < 2**64 for value in (words, id, message, number))
+        for _, (kind, text, words, id, *short), _, message, _, number in rows:
+            sound = all(0 <= value < 2**64 for value in (text, words, id, message, number))
             require(sound and 0 <= kind < Kind.GAP and all(0 <= value < 2**32 for value in short), "a record")
         return cls(
             [Row(after, Record(*record), *rest) for after, record, *rest in rows],
@@ -141,7 +140,7 @@ class Provenance:
         transcripts = self.transcripts
         if not len(transcripts):
             return []
-        rows = transcripts.like(Record(Kind.POST, id=self.hashes().of_label(id)), len(transcripts))
+        rows = transcripts.by_id.rows(self.hashes().of_label(id))
         return list(dict.fromkeys(scoped(transcripts.scope_of(row), id) for row in rows))
 
     def forgotten_before(self, bookmark: Bookmark) -> int:
@@ -237,7 +236,8 @@ class Provenance:
         return [name] if name in held else others or known or [name]
 
     def _prune(self) -> None:
-        """Keep the rows of held and forgotten messages, the latest others, and both ends of each file."""
+        """Keep the rows of held and forgotten messages, the latest others, and of each file its ends
+        and a sample."""
         transcripts, hashes = self.transcripts, self.hashes()
         messages, heads = np.array(transcripts.message), np.array(transcripts.head)
         is_forgotten = np.isin(messages, np.fromiter(self.forgotten, np.uint64))
@@ -247,7 +247,11 @@ class Provenance:
         wanted[-_SPARE_ROWS:] = True
         reached = [row for row in self.bookmarks.values() if row != NONE]
         wanted[reached] = True
-        files = set(heads[reached].tolist())
+        files, texts = set(heads[reached].tolist()), np.array(transcripts.text)
+        in_files = np.flatnonzero(np.isin(heads, heads[reached]) & (texts > 0) & ~wanted)
+        wanted[in_files[np.argsort(texts[in_files], kind="stable")[:_SPARE_ROWS]]] = (
+            True  # the same each time
+        )
         for head in np.unique(heads[wanted | is_forgotten]).tolist():
             rows = np.array([head, *transcripts.following(head)])
             for place in np.flatnonzero(is_forgotten[rows]).tolist():
@@ -262,21 +266,6 @@ class Provenance:
             cursor.row = int(moved_to[cursor.row])
             cursor.first_new = int(moved_to[: cursor.first_new].max(initial=NONE)) + 1
         self._rows_after_pruning = len(self.transcripts)
-
-
-def made_ids(
-    provenances: Sequence[Provenance], made: int, events: Iterable[Event] = ()
-) -> Iterator[tuple[int, str]]:
-    """Ids for messages that have none, each with its number, that neither the models nor the events use."""
-    held: list[Container[object]] = [provenance.ledger.entries for provenance in provenances]
-    held.append({event.id for event in events if isinstance(event, Post) and isinstance(event.id, str)})
-    for number in count(made + 1):
-        id = f"{MADE}{number}"
-        for entries in held:
-            if id in entries:
-                break
-        else:
-            yield number, id
 
 
 def checked_salt(salt: str) -> str:

@@ -25,7 +25,8 @@ class Record(NamedTuple):
     """What a source said, as salted hashes. 0 means that the source left it out."""
 
     kind: int
-    words: int = 0  # of the author and the text
+    text: int = 0
+    words: int = 0  # of the author and the text together, which is all that format 1 kept
     id: int = 0  # as the source spells it
     author: int = 0
     time: int = 0
@@ -44,7 +45,7 @@ class Row(NamedTuple):
 
 
 _COLUMNS = {
-    **dict(zip(Record._fields, "BQQIII", strict=True)),
+    **dict(zip(Record._fields, "BQQQIII", strict=True)),
     "source": "I",
     "message": "Q",
     "scope": "I",
@@ -55,13 +56,37 @@ _COLUMNS = {
 }
 
 
+class _Index:
+    """Chains of the rows that have one value in a column. It is built by its first use, and then kept up."""
+
+    def __init__(self, column: "array[int]") -> None:
+        self._column, self._latest, self._earlier = column, dict[int, int](), array("i")
+
+    def __len__(self) -> int:
+        return len(self._latest)
+
+    def rows(self, value: int, most: int | None = None) -> Sequence[int]:
+        """The latest first."""
+        latest, earlier = self._latest, self._earlier
+        if (start := len(earlier)) < len(self._column):
+            for row, each in enumerate(self._column[start:], start):
+                earlier.append(latest.get(each, NONE))
+                latest[each] = row
+        if not value or (row := latest.get(value, NONE)) == NONE:
+            return ()
+        rows = [row]
+        while len(rows) != most and (row := earlier[row]) != NONE:
+            rows.append(row)
+        return rows
+
+
 class Transcripts:
-    """Owns one table of rows, and an index that finds a row by its id, or without one by its words.
+    """Owns one table of rows, and indexes that find a row by its id and by its text.
 
     A transcript is a linked list of rows, known by the number of its head. It holds all versions of one text:
     a line that is inserted into the file is linked in at its place, and a line that leaves the file stays,
     with `left` set. Only `keep` changes the rows' numbers. The columns are those of `Record` and `Row`;
-    `source` and `scope` point into `names`.
+    `source` and `scope` point into `names`. On a head, `left` says that the text's ids are only row numbers.
     """
 
     def __init__(self) -> None:
@@ -76,12 +101,10 @@ class Transcripts:
             self.head,
             self.next,
         ) = self.columns.values()
-        self.kind, self.words, self.id, self.author, self.time, self.place = self._record
+        self.kind, self.text, self.words, self.id, self.author, self.time, self.place = self._record
         self.names = [""]
         self._name_numbers = {"": 0}
-        # The index is brought up to date by its first use, so a model that only answers never pays for it.
-        self._latest: dict[int, int] = {}
-        self._earlier = array("i")
+        self.by_id, self.by_text = _Index(self.id), _Index(self.text)
 
     def __len__(self) -> int:
         return len(self.next)
@@ -99,16 +122,20 @@ class Transcripts:
         while (row := self.next[row]) != NONE:
             yield row
 
-    def like(self, record: Record, most: int) -> Sequence[int]:
-        """The latest rows with this record's id, or with its words if it has no id."""
-        if len(self._earlier) < len(self.next):
-            self._index()
-        if (row := self._latest.get(record.id or record.words, NONE)) == NONE:
-            return ()
-        rows = [row]
-        while len(rows) < most and (row := self._earlier[row]) != NONE:
-            rows.append(row)
-        return rows
+    def lacks_text(self, row: int) -> bool:
+        """A row that comes from format 1 has its words in place of its text."""
+        return self.text[row] == self.words[row] and self.kind[row] == Kind.POST
+
+    def is_same(self, record: Record, row: int) -> bool:
+        """What only one of the two has, such as a time, makes no difference."""
+        if record.words != self.words[row] and record.text != self.text[row]:
+            return False
+        id, author, time, place = self.id[row], self.author[row], self.time[row], self.place[row]
+        return not (
+            (record.id and id and (record.id != id or (record.place and place and record.place != place)))
+            or (record.author and author and record.author != author)
+            or (record.time and time and record.time != time)
+        )
 
     def add(self, rows: Sequence[Row]) -> None:
         """The rows get the next numbers, so one may follow another of the same call."""
@@ -162,7 +189,7 @@ class Transcripts:
 
     def bytes_held(self) -> int:
         row = sum(column.itemsize for column in self.columns.values())
-        return row * len(self) + _BYTES_AN_INDEX_ENTRY * len(self._earlier)
+        return row * len(self) + _BYTES_AN_INDEX_ENTRY * (len(self.by_id) + len(self.by_text))
 
     def export(self) -> dict[str, Array]:
         return {f"transcripts.{name}": np.array(column) for name, column in self.columns.items()}
@@ -194,9 +221,3 @@ class Transcripts:
         transcripts.names = names
         transcripts._name_numbers = {name: number for number, name in enumerate(names)}
         return transcripts
-
-    def _index(self) -> None:
-        latest, start = self._latest, len(self._earlier)
-        for row, (id, words) in enumerate(zip(self.id[start:], self.words[start:], strict=True), start):
-            self._earlier.append(latest.get(id or words, NONE))
-            latest[id or words] = row

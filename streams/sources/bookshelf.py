@@ -3,9 +3,11 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import count
+from itertools import count, islice
 
 from streams.provenance.bookmarks import Bookmark, Prefix
+
+_COPIES = 4  # bookmarks of one prefix that are offered, besides a file's own
 
 
 class Bookshelf:
@@ -13,39 +15,50 @@ class Bookshelf:
 
     def __init__(self, bookmarks: Iterable[Bookmark]) -> None:
         self.by_name: dict[str, Bookmark] = {}  # the latest
-        self._by_landmark: dict[tuple[int, int], dict[Bookmark, None]] = defaultdict(dict)
+        self._by_inode: dict[int, Bookmark] = {}
+        self._by_landmark: dict[tuple[int, int], dict[Prefix, dict[Bookmark, None]]] = defaultdict(dict)
         self._longest = 0
         for bookmark in bookmarks:
             self.add(bookmark)
 
-    def add(self, bookmark: Bookmark, instead_of: Iterable[Bookmark | None] = ()) -> None:
-        for old in filter(None, instead_of):
-            self._by_landmark[key := _landmark(old)].pop(old, None)
-            if not self._by_landmark[key]:
+    def add(self, bookmark: Bookmark, instead_of: Iterable[Bookmark] = ()) -> None:
+        for old in instead_of:
+            prefixes = self._by_landmark[key := _landmark(old)]
+            prefixes.get(old.prefix, {}).pop(old, None)
+            if not prefixes.get(old.prefix):
+                prefixes.pop(old.prefix, None)
+            if not prefixes:
                 del self._by_landmark[key]
             if self.by_name.get(old.source) == old:
                 del self.by_name[old.source]
-        self.by_name[bookmark.source] = bookmark
-        self._by_landmark[_landmark(bookmark)][bookmark] = None
+        self.by_name[bookmark.source] = self._by_inode[bookmark.inode] = bookmark
+        self._by_landmark[_landmark(bookmark)].setdefault(bookmark.prefix, {})[bookmark] = None
         self._longest = max(self._longest, bookmark.prefix.length)
 
-    def begun_with(self, texts: Iterable[str]) -> tuple[list[Bookmark], int]:
-        """Shortest first. Also return the length of the text, or of more than the longest of those."""
+    def begun_with(self, texts: Iterable[str], name: str, inode: int) -> tuple[list[Bookmark], int]:
+        """For the file of this name and inode. Also return its length, or more than the longest of those."""
         found: list[Bookmark] = []
-        turns = count()
-        waiting = [(it.prefix.length, next(turns), it) for it in self._by_landmark.get((0, 0), ())]
-        heapq.heapify(waiting)
+        own, turns = [self.by_name.get(name), self._by_inode.get(inode)], count()
+        waiting: list[tuple[int, int, Prefix, dict[Bookmark, None]]] = []
+
+        def expect(landmark: tuple[int, int]) -> None:
+            for prefix, bookmarks in self._by_landmark.get(landmark, {}).items():
+                heapq.heappush(waiting, (prefix.length, next(turns), prefix, bookmarks))
+
+        expect((0, 0))
         reached, length, power = Prefix(), 0, 1
         for text in texts if self._longest else ():
             start, length = length, length + len(text)
             while (stop := min(power, waiting[0][0] if waiting else power)) <= length:
                 reached = reached.after(text[reached.length - start : stop - start])
                 if stop == power:
-                    for bookmark in self._by_landmark.get((power, reached.crc), ()):
-                        heapq.heappush(waiting, (bookmark.prefix.length, next(turns), bookmark))
+                    expect((power, reached.crc))
                     power *= 2
-                elif (bookmark := heapq.heappop(waiting)[2]).prefix.matches(reached):
-                    found.append(bookmark)
+                    continue
+                *_, prefix, bookmarks = heapq.heappop(waiting)
+                if prefix.length and prefix.matches(reached):
+                    found += [it for it in own if it and it in bookmarks]
+                    found += islice(reversed(bookmarks), _COPIES)
             reached = reached.after(text[reached.length - start :])
             if not waiting and power > self._longest and length > (found[-1].prefix.length if found else 0):
                 break

@@ -10,7 +10,7 @@ import glob
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -91,17 +91,13 @@ class Files:
 
     def _of_path(self, path: Path) -> Iterator[Chunk]:
         options = self._options
-        is_archived = uncompressed(path) != path or bool(self._listed_logs(path))
+        is_live = options.follow and uncompressed(path) == path and not self._listed_logs(path)
         while True:
             try:
-                if not self._is_done(path.stat()) and path.resolve() not in options.own:
-                    yield from self._with_rotations(self._file(path, options.follow and not is_archived))
-                if (
-                    not options.follow
-                    or self._is_done(path.stat())
-                    or is_archived
-                    or path.resolve() in options.own
-                ):
+                if self._is_done(path.stat()) or path.resolve() in options.own:
+                    return
+                yield from self._with_rotations(self._file(path, is_live))
+                if not is_live:  # or else it has been replaced
                     return
             except Changed:
                 options.closed.wait(_SETTLING_SECONDS)
@@ -124,24 +120,27 @@ class Files:
             is_new_log = _is_new_log(file, rotation, previous)
             if is_new_log or not is_same_file:
                 later = self._neighbours(file.path.parent).later_than(rotation.path, file.path)
-                for each in rotation, *map(self._file, later):
-                    if not self._is_done(each.status):
-                        yield from self._read(each, Opening(each.survey, self._resume_point(each)))
-                yield from self._read(
-                    file, Opening(file.survey, None if is_new_log else since, new_log=is_new_log)
-                )
+                yield from self._read_all([rotation, *map(self._file, later)])
+                opening = Opening(file.survey, None if is_new_log else since, new_log=is_new_log)
+                yield from self._read(file, opening)
                 return
+        elif previous and not is_same_file:  # its old text was empty, or is gone
+            later = self._neighbours(file.path.parent).written_since(file.path, previous)
+            yield from self._read_all(map(self._file, later))
+        elif not (previous or since or file.status.st_size):  # so that its next rotation is looked for
+            empty = Bookmark(file.name, inode=file.status.st_ino, modified=file.status.st_mtime_ns)
+            yield from self._noted(iter([Chunk([], file.name, empty, Opening(file.survey), is_last=True)]))
         # An edited file may still begin with an earlier bookmark.
         edited = (
             previous if previous and (not since or since.prefix.length < previous.prefix.length) else None
         )
-        if edited and not self._options.follow:
+        if edited and edited.prefix.length and not self._options.follow:
             log.warning("%s has changed since it was learned, so it is searched for new messages", file.path)
         is_new_log = bool(since and since.new_log and is_same_file)
         yield from self._read(file, Opening(file.survey, since, edited, new_log=is_new_log))
 
     def _resume_point(self, file: LogFile) -> Bookmark | None:
-        found, length = self._shelf.begun_with(file.beginning())
+        found, length = self._shelf.begun_with(file.beginning(), file.name, file.status.st_ino)
         logs = {uncompressed(file.path).name, *rotations.logs_of(file.path)} - {file.path.name}
 
         def rank(bookmark: Bookmark) -> tuple[bool, int, bool]:
@@ -154,14 +153,20 @@ class Files:
             is_moved = bookmark.prefix.length == length and not self._is_still_there(bookmark)
             return self._skips_copies and (bookmark.varied or is_moved or Path(bookmark.source).name in logs)
 
-        return max(filter(is_its_text, reversed(found)), key=rank, default=None)
+        return max(filter(is_its_text, found), key=rank, default=None)
 
     def _rotation(self, file: LogFile, previous: Bookmark) -> LogFile | None:
         """Another file that has the text which this one had."""
         if self._options.follow:
             self._neighbours.cache_clear()
-        candidates = self._neighbours(file.path.parent).candidates(file.path, previous.inode)
+        neighbours = self._neighbours(file.path.parent)
+        candidates = neighbours.candidates(file.path, previous.inode) if previous.prefix.length else []
         return next((it for it in map(self._file, candidates) if it.begins_with(previous.prefix)), None)
+
+    def _read_all(self, rotated: Iterable[LogFile]) -> Iterator[Chunk]:
+        for file in rotated:
+            if not self._is_done(file.status):
+                yield from self._read(file, Opening(file.survey, self._resume_point(file)))
 
     def _read(self, file: LogFile, opening: Opening) -> Iterator[Chunk]:
         since, status, key = opening.since, file.status, (file.status.st_dev, file.status.st_ino)
@@ -205,10 +210,8 @@ class Files:
 
     def _is_done(self, status: os.stat_result) -> bool:
         """Whether this very file has been read as it is, or is being read, perhaps under another name."""
-        return self._done.get((status.st_dev, status.st_ino), ()) in (
-            None,
-            (status.st_size, status.st_mtime_ns),
-        )
+        state = self._done.get((status.st_dev, status.st_ino), ())
+        return state in (None, (status.st_size, status.st_mtime_ns))
 
     def _is_still_there(self, bookmark: Bookmark) -> bool:
         path = self._options.home / bookmark.source

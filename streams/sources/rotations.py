@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from streams.formats.choice import uncompressed
+from streams.provenance.bookmarks import Bookmark
 
 _COUNTER = re.compile(r"[._-](?:\d[\d_T-]*(?<![_T-])|old)(?=\.|$)")
 _BACKUP = re.compile(r"(?:~|\.bak|\.orig)$")  # an editor's, so the file itself is a new version of it
@@ -66,6 +67,16 @@ class Neighbours:
             for path in renamed + sorted(self._by_log[log.name], key=age)[::-1]
             if path != log and not _BACKUP.search(path.name)
         ]
+
+    def written_since(self, log: Path, bookmark: Bookmark) -> list[Path]:
+        """The rotations that are surely the log's, and have changed since it was read, oldest first."""
+        sure = [
+            path
+            for path in self._by_log[log.name]
+            if is_numbered_log(path, log)
+            and (path.name.startswith(log.name) or path == self._by_inode.get(bookmark.inode))
+        ]
+        return sorted((path for path in sure if 0 < bookmark.modified <= age(path)[0]), key=age)
 
     def later_than(self, rotation: Path, log: Path) -> list[Path]:
         """The rotations that have come and gone since this one, oldest first."""

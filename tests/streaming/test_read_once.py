@@ -110,6 +110,110 @@ def test_a_source_is_known_by_its_content(fields, handling):
     assert b"w40" not in MODEL.read_bytes()
 
 
+CHANGES = {
+    "ids dropped": lambda n, record: record | {"id": None},
+    "authors dropped": lambda n, record: record | {"author": None},
+    "ids and authors dropped": lambda n, record: {"text": record["text"]},
+    "a user renamed": lambda n, record: record | {"author": record["author"].replace("eve", "gone")},
+    "rows renumbered": lambda n, record: record | {"id": n + (n > 10)},
+}
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "b.jsonl"])
+@pytest.mark.parametrize("change", CHANGES)
+def test_an_export_with_other_columns_is_known_by_its_texts(change, name):
+    write("a.jsonl", records := posts(range(100), ["id", "author"]))
+    learn("a.jsonl")
+    forget(author="eve")
+    write(name, [CHANGES[change](n, record) for n, record in enumerate(records)])
+    assert (learn(name).learned, saved()) == (0, without(words(100), "w40"))
+
+
+def test_a_row_number_that_comes_free_does_not_make_the_next_row_an_edit():
+    for numbers in range(50), range(5, 50), range(5, 52):
+        write("a.csv", ["id,text", *(f"{row},w{n}" for row, n in enumerate(numbers))])
+        learn("a.csv")
+    assert saved() == Counter(words(52))
+
+
+@pytest.mark.parametrize(
+    "kept", [slice(39, 42), slice(40, 42), slice(5, None, 7)], ids=["3", "2", "every 7th"]
+)
+def test_a_few_records_of_a_source_do_not_bring_a_forgotten_one_back(kept):
+    write("a.jsonl", records := posts(range(42 if kept.stop else 100), ["author"]))
+    learn("a.jsonl")
+    forget(author="eve")
+    assert learn(exported(records[kept])).suppressed == learn(iter(records[kept])).suppressed == 1
+    assert "w40" not in saved()
+
+
+def test_small_files_that_are_joined_are_known():
+    for number in range(20):
+        write(f"parts/{number:02}.txt", words(5 * number, 5 * number + 5))
+    write("all.txt", words(100))
+    assert learn("parts", "all.txt").learned == 100
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_trimmed_log_of_repeated_lines_gives_only_its_new_ones(seed):
+    lines = random.Random(seed).choices(words(30), k=110)
+    for part in lines[:100], lines[66:]:
+        write("a.log", part)
+        learn("a.log")
+    assert saved() == Counter(lines)
+
+
+@pytest.mark.parametrize("period", [1, 7])
+def test_an_edit_in_a_log_that_only_repeats_itself_replaces_one_line(period):
+    write("a.log", lines := words(period) * 70)
+    learn("a.log")
+    lines[33] = "edited"
+    write("a.log", lines)
+    assert (learn("a.log").learned, saved()) == (1, Counter(lines))
+
+
+def test_short_files_on_one_pattern_do_not_replace_each_other():
+    for number in range(10):
+        write(f"chats/{number}.txt", ["hello", "welcome", f"w{number}", "thanks", "bye"])
+    assert learn("chats").learned == saved().total() == 50
+
+
+def test_under_a_window_a_new_day_between_the_old_banner_and_footer_is_learned(monkeypatch):
+    monkeypatch.setattr(provenance, "_SPARE_ROWS", 50)
+    for day in 1, 2:
+        write("a.log", [*words(20), *words(1000 * day, 1000 * day + 500), *words(20, 40)])
+        assert learn("a.log", window=200).learned >= 500
+
+
+@pytest.mark.parametrize("first", [[], ["gone"]])
+def test_a_rotation_is_read_though_the_log_was_empty_or_its_old_text_is_gone(first):
+    write("app.log", first)
+    learn("app.log")
+    write("app.log.1", words(5))
+    write("app.log", words(5, 10))
+    assert learn("app.log").learned == 10
+
+
+@pytest.mark.parametrize("author", ["", "ann"])
+def test_many_tables_that_number_alike_are_all_held(author):
+    for number in range(20):
+        write(
+            f"all/{number:02}.csv",
+            ["id,author,text", *(f"{n},{author},w{20 * number + n}" for n in range(20))],
+        )
+    learn("all", scope=False)
+    assert saved() == Counter(words(400))
+
+
+def test_sorting_an_old_export_does_not_undo_a_later_edit():
+    write("a.jsonl", records := posts(range(20), ["id", "author"]))
+    write("b.jsonl", [records[3] | {"text": "edited"}])
+    learn("a.jsonl", "b.jsonl")
+    write("a.jsonl", records[::-1])
+    learn("a.jsonl")
+    assert saved() == without([*words(20), "edited"], "w3")
+
+
 @pytest.mark.parametrize("fields", [(), ("id",)])
 def test_a_model_in_another_folder_knows_its_sources_and_a_later_export(fields):
     write("a.jsonl", posts(range(100), fields))
