@@ -8,7 +8,7 @@ from imm.cluster.shard import Subtrees
 from imm.kernels.tree.layout import LEAD, NODE, ROOT, START, breadth_first
 from imm.memory import Memory
 from streams.cluster import ShardGroup
-from streams.kernels.arrays import LONGEST_ARRAY, Array, zeros
+from streams.kernels.arrays import LONGEST_ARRAY, Array, SizeLimitReached, zeros
 from streams.provenance.ledger import Entry, Ledger
 from streams.runtime.spans import ranges
 from streams.text.vocabulary import export_lexicon
@@ -17,7 +17,7 @@ from streams.text.vocabulary import export_lexicon
 def merged(group: ShardGroup, memory: Memory, ledger: Ledger) -> tuple[dict[str, Array], list[int]]:
     """The arrays, and each message's place in their history."""
     if ledger.tokens + LEAD * len(ledger.entries) > LONGEST_ARRAY:
-        raise OverflowError(f"one model file holds at most {LONGEST_ARRAY:,} tokens and markers")
+        raise SizeLimitReached(f"one model file holds at most {LONGEST_ARRAY:,} tokens and markers")
     history, depths, places = _history(group, list(ledger.entries.values()))
     arrays = {name.replace("root", "tree0"): array for name, array in export_root(memory.tree).items()}
     parts = [Subtrees(*(arrays[f"tree0.{name}"] for name in Subtrees._fields))]
@@ -44,7 +44,7 @@ def _joined(parts: list[Subtrees]) -> Subtrees:
         part.bins[:, 0] += dishes
         nodes, dishes = nodes + len(part.nodes) - 1, dishes + len(part.dishes)
     if max(nodes, dishes) >= LONGEST_ARRAY:
-        raise OverflowError("the tree is too large for one model file")
+        raise SizeLimitReached("the tree is too large for one model file")
     return Subtrees(
         np.concatenate([parts[0].nodes, *(part.nodes[1:] for part in parts[1:])]),
         np.concatenate([part.dishes for part in parts]),

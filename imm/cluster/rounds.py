@@ -13,7 +13,7 @@ from imm.kernels.tree.layout import LEAD, ROOT
 from imm.memory import Memory
 from imm.parallel.round import Report, mean_buckets, new_words, round_length
 from streams.cluster import ShardGroup
-from streams.kernels.arrays import LONGEST_ARRAY, Array
+from streams.kernels.arrays import LONGEST_ARRAY, Array, SizeLimitReached
 from streams.kernels.batch import Batch
 from streams.provenance.ledger import Entry
 
@@ -37,7 +37,7 @@ class Rounds:
         if self.stops + self.passes + tokens > LONGEST_ARRAY:
             uses = self.memory.lexicon.words.cells["uses"].max()
             if int(max(self.memory.tree.nodes.cells[ROOT].customers, uses)) + tokens > LONGEST_ARRAY:
-                raise OverflowError("the model has reached its size limit")
+                raise SizeLimitReached("the model has reached its size limit")
 
     def learn(self, group: ShardGroup, batch: Batch, numbers: list[int]) -> Iterator[tuple[int, int, int]]:
         """Learn the batch's messages with these numbers. Return each one's number, place and size."""

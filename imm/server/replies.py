@@ -9,11 +9,12 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from imm.server.executors import Executor
 from streams.errors import InputError
+from streams.kernels.arrays import SizeLimitReached
 from streams.runtime.log import log
 
 JSON = "application/json"
 EVENTS = "text/event-stream"
-OUT_OF_ROOM = OSError | MemoryError | OverflowError  # on the disk, in memory, in the model's arrays
+OUT_OF_ROOM = OSError | MemoryError | SizeLimitReached  # on the disk, in memory, in the model's arrays
 # It writes ASCII, so no client takes U+2028 for the end of an event's line.
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 

@@ -14,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from streams.errors import InputError
+from streams.kernels.arrays import SizeLimitReached
 from streams.kernels.jit.compiler import on_first_compilation
 from streams.runtime.log import log
 from streams.text.escaping import printable
@@ -92,7 +93,7 @@ def run(app: typer.Typer) -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
         sys.exit(1)
-    except (InputError, OSError, MemoryError, OverflowError, ModuleNotFoundError) as error:
+    except (InputError, OSError, MemoryError, SizeLimitReached, ModuleNotFoundError) as error:
         message = str(error)
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}"

@@ -66,11 +66,16 @@ class Comparison:
             return False
         matched, different = len(self._pairs), len({self._ours[i] for i, _ in self._pairs})
         gaps = [(len(fresh) * (not self._is_dropped(fresh, gone)), len(gone)) for fresh, gone in self._gaps()]
-        if self._is_own:
-            # A log that was emptied may begin with its old first line.
-            is_telling = different > 1 or 2 * len(self._records) > len(self._present(self._rows))
-            return is_telling and sum(map(min, gaps)) <= matched
         (ahead, gone_ahead), *inner, (behind, gone_behind) = gaps
+        if self._is_own:
+            # A log that was emptied may begin with its old first line, or have only old kinds of line.
+            before = len(self._present(self._rows))
+            is_much = different > 1 or 2 * len(self._records) > before
+            if 4 * self._telling(self._pairs) >= matched >= min(len(self._records), before) / 2:
+                return is_much and sum(map(min, gaps)) <= matched
+            slips = min(ahead, gone_ahead) + sum(map(sum, inner)) + min(behind, gone_behind)
+            is_long = matched >= min(LONG_RUN // 2, len(self._records) / 2)
+            return is_much and is_long and slips <= 2 + matched / 20
         overhang = bool(ahead) * (matched if self._is_excerpt else gone_ahead) + bool(behind) * gone_behind
         slips, changes = overhang + sum(map(sum, inner)), overhang + sum(map(min, inner))
         if matched >= 2 * LONG_RUN and 50 * slips <= matched:
@@ -130,22 +135,22 @@ class Comparison:
     def _take_in_other_fields(self) -> bool:
         """In a long text, take pairs whose author was renamed or whose row number has shifted for the same.
 
-        Return whether any has shifted. Where only the ids are equal, it is for those to decide.
+        Return whether ids have shifted. Where only the ids are equal, it is for those to decide.
         """
         if len(self._pairs) == len(self._alike) or self._telling(self._alike) < LONG_RUN:
             return False
-        transcripts, pairs, is_renumbered = self._transcripts, [], False
-        ids = {transcripts.id[row] for row in self._rows}
+        transcripts, records, rows = self._transcripts, self._records, self._rows
+        ids = {transcripts.id[row] for row in rows} - {0}
+        is_renumbered = any(
+            records[i].id in ids and records[i].id != transcripts.id[rows[j]] for i, j in self._alike
+        )
+        is_mostly_same, self._pairs = 2 * len(self._pairs) > len(self._alike), []
         for i, j in self._alike:
-            new, old = self._records[i], transcripts.record(row := self._rows[j])
-            at_one_time = new.time and new.time == old.time
-            has_shifted = bool(new.id and old.id and new.id != old.id and (at_one_time or new.id in ids))
-            is_renamed = not new.id and (at_one_time or 2 * len(self._pairs) > len(self._alike))
-            loose = new._replace(id=0 if has_shifted else new.id, author=0 if is_renamed else new.author)
-            if transcripts.is_same(loose, row):
-                pairs.append((i, j))
-                is_renumbered |= has_shifted
-        self._pairs = pairs
+            new = records[i]
+            at_one_time = new.time and new.time == transcripts.time[rows[j]]
+            id = 0 if is_renumbered or (at_one_time and new.id != transcripts.id[rows[j]]) else new.id
+            author = 0 if not id and (at_one_time or is_mostly_same) else new.author
+            self._pairs += [(i, j)] * transcripts.is_same(new._replace(id=id, author=author), rows[j])
         return is_renumbered
 
     def _gaps(self) -> Iterator[tuple[list[int], list[int]]]:

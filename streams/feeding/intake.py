@@ -74,7 +74,7 @@ class Intake:
     def changes(self, chunk: Chunk, make_id: IdMaker) -> Iterator[Change]:
         """One for each delete and each run of other events, as a delete depends on all before it."""
         events = chunk.events
-        records = self._provenance.hashes(events[0]).records(events) if events else []
+        records = self._provenance.hashes(events[0] if events else chunk.source).records(events)
         verdicts = {} if self.opening and self.opening.transcribes else self._recogniser.recognise(records)
         claims = {i: self._identities.claims(record) for i, record in enumerate(records) if record.id}
         self._identities.weigh([(records[i], earlier) for i, earlier in claims.items() if earlier])

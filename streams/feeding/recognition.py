@@ -156,7 +156,8 @@ class Recogniser:
             has_forgotten = any(self._is_forgotten(hit.row) for hit in its)
             is_dense = 2 * runs[head] > its[-1].place - its[0].place
             if rank >= _CANDIDATES or not is_file:
-                is_worth_it = runs[head] >= SHORT_RUN - 1 - has_forgotten and (is_dense or rank < _CANDIDATES)
+                evidence = len(its) - 1 if has_forgotten else runs[head]
+                is_worth_it = evidence >= SHORT_RUN - 1 - has_forgotten and (is_dense or rank < _CANDIDATES)
             else:
                 is_worth_it = has_forgotten or len(its) > 1
             chosen |= {head: its} if is_worth_it else {}

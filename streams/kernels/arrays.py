@@ -16,6 +16,10 @@ _LARGE = 1 << 17  # elements
 _MOST_SPARE = 1 << 30  # bytes
 
 
+class SizeLimitReached(OverflowError):
+    """An array of the model would outgrow its 32-bit indexes."""
+
+
 def record(**fields: DTypeLike) -> np.dtype[Any]:
     """A packed record type whose fields are attributes, compiled or not."""
     if hidden := [name for name in fields if hasattr(np.record, name)]:
@@ -25,7 +29,7 @@ def record(**fields: DTypeLike) -> np.dtype[Any]:
 
 def _check_length(length: int) -> None:
     if length > LONGEST_ARRAY:
-        raise OverflowError("the model has reached its size limit; use window= to bound it")
+        raise SizeLimitReached("the model has reached its size limit; use window= to bound it")
 
 
 def zeros(length: int, dtype: DTypeLike) -> Array:

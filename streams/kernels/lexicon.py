@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.kernels.arrays import Array, Record
+from streams.kernels.arrays import Array, Record, SizeLimitReached
 from streams.kernels.batch import FIRST_WORD, UNKNOWN_WORD, Batch
 from streams.kernels.index import (
     Index,
@@ -49,7 +49,7 @@ def new_lexicon() -> Lexicon:
 def lexicon_with_room(lexicon: Lexicon, words: int, text_bytes: int) -> Lexicon:
     """A lexicon in which so many new words, of this total length, are sure to fit."""
     if word_count(lexicon) + words > MOST_WORDS:
-        raise OverflowError(f"a vocabulary holds at most {MOST_WORDS:,} words; use window= to bound it")
+        raise SizeLimitReached(f"a vocabulary holds at most {MOST_WORDS:,} words; use window= to bound it")
     return Lexicon(
         pool_with_room(lexicon.words, words),
         pool_with_room(lexicon.letters, letter_cells_needed(words, text_bytes)),

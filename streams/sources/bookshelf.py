@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from itertools import count, islice
 
 from streams.provenance.bookmarks import Bookmark, Prefix
+from streams.sources.logfile import LogFile
 
 _COPIES = 4  # bookmarks of one prefix that are offered, besides a file's own
 
@@ -35,10 +36,14 @@ class Bookshelf:
         self._by_landmark[_landmark(bookmark)].setdefault(bookmark.prefix, {})[bookmark] = None
         self._longest = max(self._longest, bookmark.prefix.length)
 
-    def begun_with(self, texts: Iterable[str], name: str, inode: int) -> tuple[list[Bookmark], int]:
-        """For the file of this name and inode. Also return its length, or more than the longest of those."""
+    def begun_with(self, file: LogFile) -> tuple[list[Bookmark], int]:
+        """Also return the length of the file's text, or more than the longest of those bookmarks."""
+        own = [it for it in (self._by_inode.get(file.status.st_ino), self.by_name.get(file.name)) if it]
+        whole = Prefix.of(file.beginning()) if own else Prefix()
+        if whole.length and (unchanged := [it for it in own if it.prefix == whole]):
+            return unchanged, whole.length  # so a rerun never weighs the many files that begin alike
         found: list[Bookmark] = []
-        own, turns = [self.by_name.get(name), self._by_inode.get(inode)], count()
+        turns = count()
         waiting: list[tuple[int, int, Prefix, dict[Bookmark, None]]] = []
 
         def expect(landmark: tuple[int, int]) -> None:
@@ -47,7 +52,7 @@ class Bookshelf:
 
         expect((0, 0))
         reached, length, power = Prefix(), 0, 1
-        for text in texts if self._longest else ():
+        for text in file.beginning() if self._longest else ():
             start, length = length, length + len(text)
             while (stop := min(power, waiting[0][0] if waiting else power)) <= length:
                 reached = reached.after(text[reached.length - start : stop - start])
@@ -57,7 +62,7 @@ class Bookshelf:
                     continue
                 *_, prefix, bookmarks = heapq.heappop(waiting)
                 if prefix.length and prefix.matches(reached):
-                    found += [it for it in own if it and it in bookmarks]
+                    found += [it for it in own if it in bookmarks]
                     found += islice(reversed(bookmarks), _COPIES)
             reached = reached.after(text[reached.length - start :])
             if not waiting and power > self._longest and length > (found[-1].prefix.length if found else 0):

@@ -140,7 +140,7 @@ class Files:
         yield from self._read(file, Opening(file.survey, since, edited, new_log=is_new_log))
 
     def _resume_point(self, file: LogFile) -> Bookmark | None:
-        found, length = self._shelf.begun_with(file.beginning(), file.name, file.status.st_ino)
+        found, length = self._shelf.begun_with(file)
         logs = {uncompressed(file.path).name, *rotations.logs_of(file.path)} - {file.path.name}
 
         def rank(bookmark: Bookmark) -> tuple[bool, int, bool]:

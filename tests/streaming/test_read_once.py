@@ -362,6 +362,13 @@ def test_a_new_day_with_the_same_words_is_learned(first, second):
     assert saved() == Counter(first + second)
 
 
+@pytest.mark.parametrize("kinds", [2, 3, 8, 30])
+def test_a_log_that_is_overwritten_with_the_same_kinds_of_line_is_learned(kinds):
+    for day in range(5):
+        write("app.log", random.Random(day).choices(words(kinds), k=100))
+        assert learn("app.log").learned == 100
+
+
 @pytest.mark.parametrize("day", [words(50), ["ok"] * 50])
 def test_a_log_that_repeats_the_one_it_replaced_is_learned(day):
     for number in range(1, 4):
