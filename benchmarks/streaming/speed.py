@@ -102,7 +102,21 @@ def window(folder, scale):
     yield f"{what}: rate", "at least 0.9", f"{late / early:.2f} ({late:,.0f} against {early:,.0f} tokens/s)"
 
 
-PARTS = {part.__name__: part for part in (command, latency, stall, window)}
+def rerun(folder, scale):
+    """In one process, so without the command's start. It includes loading and saving the model."""
+    for files in round(250 * scale), round(1000 * scale), round(4000 * scale):
+        (logs := folder / str(files)).mkdir()
+        for number in range(files):
+            (logs / f"app.log.{number}").write_text("\n".join(messages(2, 2 * number)) + "\n")
+
+        def run(logs=logs):
+            return feed(read(logs), InfiniteMarkovModel(), checkpoint=logs / "model")
+
+        run()
+        yield f"a rerun with nothing new, {files:,} rotations", "linear", f"{seconds(run):.2f} s"
+
+
+PARTS = {part.__name__: part for part in (command, latency, stall, window, rerun)}
 
 
 def measure(name, scale):

@@ -15,7 +15,7 @@ The rest serves those. `dishes` and `tables` store the counts, `new_words` spell
 says whether a token fits, `prefetch` hides cache misses, and `rebuild` recounts a saved tree.
 
 Before you edit: `athdp.kernels.style.feature_counts` keeps its counts in a `Tree` too. It never calls `walk`.
-It fills a path with `retrace`, and passes `add_customer` a step whose probability is 0, so that no dish opens a
-second table. So `occupy`, `has_room` and `remove_token` may read only a step's `node` and `key`, and
+It fills a path with `retrace`, and passes `add_customer` a step whose probability is 0, so that no dish opens
+a second table. So `occupy`, `has_room` and `remove_token` may read only a step's `node` and `key`, and
 `add_customer` must not open a table at probability 0.
 """
