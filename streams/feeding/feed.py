@@ -2,10 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 from streams import checks
@@ -122,7 +122,9 @@ class _Feeder:
                 self._end(chunk.source)
                 self._intakes[chunk.source] = self._new_intakes(chunk)
             fresh = self._learner.made_ids(chunk.events)
-            make_id = cache(lambda _: next(fresh))  # so that all the models give one post one id
+            make_id = defaultdict[Hashable, tuple[int, str]](
+                fresh.__next__
+            ).__getitem__  # one post, one id in all
             steps = zip(
                 *(intake.changes(chunk, make_id) for intake in self._intakes[chunk.source]), strict=True
             )

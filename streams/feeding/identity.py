@@ -80,10 +80,12 @@ class Identities:
     def claims(self, record: Record, most: int | None = _CLAIMS) -> list[Claim]:
         """The latest first."""
         transcripts = self._provenance.transcripts
+        if not (rows := transcripts.by_id.rows(record.id, most)):
+            return []
         head = transcripts.head
         return [
             Claim(transcripts.record(row), transcripts.scope_of(row), transcripts.source_of(row), head[row])
-            for row in transcripts.by_id.rows(record.id, most)
+            for row in rows
         ]
 
     def weigh(self, posts: list[tuple[Record, list[Claim]]]) -> None:
@@ -104,7 +106,10 @@ class Identities:
 
     def of_post(self, id: str, record: Record, claims: list[Claim], head: int) -> tuple[Fate, str]:
         """What to do with a post, and the scope of its message. It goes into the transcript `head`."""
-        left = self._provenance.transcripts.left
+        provenance, scope = self._provenance, self._scope.name
+        held, left = provenance.ledger.entries, provenance.transcripts.left
+        if not (claims or provenance.forgotten or id in held or scoped(scope, id) in held):
+            return Fate.NEW, scope  # as all the steps below would find
         naming = [
             it
             for it in claims

@@ -20,6 +20,7 @@ from streams.runtime.log import log
 from streams.sources.chunk import Chunk
 
 IdMaker = Callable[[Hashable], tuple[int, str]]  # for the event at a place in the chunk: a number, and its id
+_DELETES = Delete, DeleteAuthor
 _WARNINGS = 5  # of each source
 
 
@@ -56,7 +57,11 @@ class Intake:
         self._outdated = opening.outdated if opening else []
         self._latest: deque[str | None] = deque(maxlen=2 * LONG_RUN)  # the ids made for the latest records
         self._writing: str | None = None  # the id of the message that fragments are adding to
-        self._warnings, self._new_head = 0, NONE
+        self._warnings, self._new_head, self._size = (
+            0,
+            NONE,
+            0,
+        )  # the size of the transcripts before this change
         self._change, self._rows, self._claims = Change(), list[Row](), dict[int, Claim]()
         self._stand_ins: dict[int, deque[int]] = defaultdict(
             deque
@@ -73,18 +78,17 @@ class Intake:
 
     def changes(self, chunk: Chunk, make_id: IdMaker) -> Iterator[Change]:
         """One for each delete and each run of other events, as a delete depends on all before it."""
-        events = chunk.events
-        records = self._provenance.hashes(events[0] if events else chunk.source).records(events)
+        events, self._size = chunk.events, len(self._provenance.transcripts)
+        records = self._provenance.records(events)
         verdicts = {} if self.opening and self.opening.transcribes else self._recogniser.recognise(records)
         claims = {i: self._identities.claims(record) for i, record in enumerate(records) if record.id}
         self._identities.weigh([(records[i], earlier) for i, earlier in claims.items() if earlier])
         self._take_back_doubles(verdicts)
-        steps = groupby(
-            range(len(events)), lambda i: i if isinstance(events[i], Delete | DeleteAuthor) else -1
-        )
+        steps = groupby(range(len(events)), lambda i: i if isinstance(events[i], _DELETES) else -1)
         for number, (_, places) in enumerate(steps):
             if number:
                 yield self._finished()
+                self._size = len(self._provenance.transcripts)
             for i in places:
                 event, record, verdict = events[i], records[i], verdicts.get(i)
                 self._latest.append(None)
@@ -123,7 +127,7 @@ class Intake:
             elif position is not None:
                 update.positions = {self._source: (position, row)}
             update.prune = self._has_window and provenance.is_worth_pruning()
-        change.read = None if update == Update() else update
+        change.read = update if any(update.to_json()) else None
         change.salt = provenance.salt
         self._change, self._rows, self._claims = Change(), [], {}
         return change
@@ -287,9 +291,11 @@ class Intake:
         return transcripts.head[row] if row < len(transcripts) else self._new_head
 
     def _add_row(self, record: Record, message: int = 0, scope: str = "", number: int = 0) -> None:
-        self._new_head = self._head()
-        self._rows.append(Row(self._cursor.row, record, self._source, message, scope, number))
-        self._cursor.row = len(self._provenance.transcripts) + len(self._rows) - 1
+        cursor, rows = self._cursor, self._rows
+        if cursor.row < self._size:
+            self._new_head = self._head()
+        rows.append(Row._make((cursor.row, record, self._source, message, scope, number)))
+        cursor.row = self._size + len(rows) - 1
 
     def _warn(self, message: str, *values: object) -> None:
         self._warnings += 1

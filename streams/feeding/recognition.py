@@ -58,9 +58,11 @@ class Recogniser:
         opening = self._opening
         if done < len(records) and len(self._provenance.transcripts):
             if opening and self._may_survey:
-                if opening.previous or any(map(self._copies, records)):
+                if opening.previous or self._candidates(records, True, done, NONE):
                     self._survey(opening)
                     verdicts |= self._as_planned(records)
+                else:
+                    verdicts |= self._known_by_time(records, done, verdicts)
             elif any(map(self._copies, records[done:])):
                 found = self._compared(
                     [*self._recent, *records], is_file=False, first=len(self._recent) + done
@@ -97,9 +99,9 @@ class Recogniser:
 
     def _survey(self, opening: Opening) -> None:
         """Read the whole file ahead, and plan for the records that are still to come."""
-        hashes, events, records = self._provenance.hashes(), opening.survey(), []
+        events, records = opening.survey(), []
         while some := list(islice(events, _SURVEYED_AT_ONCE)):
-            records += hashes.records(some)
+            records += self._provenance.records(some)
         verdicts = self._compared(records, is_file=True, first=self._count)
         coming = range(self._count, max(verdicts, default=-1) + 1)
         self._planned.extend((records[i], verdicts.get(i)) for i in coming)
@@ -141,10 +143,9 @@ class Recogniser:
     ) -> dict[int, list[_Hit]]:
         """The transcripts that are worth comparing, the best first, each with the records that it holds."""
         transcripts, hits = self._provenance.transcripts, dict[int, list[_Hit]]()
-        for i, record in enumerate(records):
-            copies = self._copies(record)
-            if len(copies) == _COPIES and not is_file:
-                continue  # a common line, which would cost a comparison each time
+        for i, record in enumerate(records if self.cursor.first_new else ()):
+            if not (copies := self._copies(record)) or (len(copies) == _COPIES and not is_file):
+                continue  # in a stream, a common line would cost a comparison each time
             for row in copies:
                 following = transcripts.next[row] if i + 1 < len(records) else NONE
                 goes_on = following != NONE and transcripts.text[following] == records[i + 1].text
@@ -159,7 +160,8 @@ class Recogniser:
                 evidence = len(its) - 1 if has_forgotten else runs[head]
                 is_worth_it = evidence >= SHORT_RUN - 1 - has_forgotten and (is_dense or rank < _CANDIDATES)
             else:
-                is_worth_it = has_forgotten or len(its) > 1
+                overlaps = runs[head] >= SHORT_RUN - 1 - (its[0].place == 0)
+                is_worth_it = has_forgotten or overlaps or (len(its) > 1 and 8 * len(its) > len(records))
             chosen |= {head: its} if is_worth_it else {}
         return chosen
 
@@ -185,7 +187,7 @@ class Recogniser:
         if not (first_new := self.cursor.first_new):
             return []
         find = self._provenance.transcripts.by_text.rows
-        rows = find(record.text, 4 * _COPIES) or find(record.words, 4 * _COPIES)
+        rows = find(record.text, 4 * _COPIES) or (record.words and find(record.words, 4 * _COPIES))
         return [row for row in rows if row < first_new][:_COPIES] if rows else []
 
     def _known_by_time(
@@ -215,7 +217,7 @@ class Recogniser:
         places = [place for place, row in enumerate(rows) if row in present]
         for place, row in enumerate(rows if places else ()):
             is_ours = places[0] <= place <= places[-1] or transcripts.source_of(row) == self._source
-            if is_ours and transcripts.left[row] == (row in present) and transcripts.words[row]:
+            if is_ours and transcripts.left[row] == (row in present) and transcripts.text[row]:
                 self.left.append((row, row not in present))
 
     def _is_forgotten(self, row: int) -> bool:

@@ -1,15 +1,14 @@
 """The salted hashes under which records and forgotten ids are kept."""
 
 from datetime import datetime
-from functools import lru_cache
 from hashlib import blake2b
 
 from streams import checks
-from streams.events import Delete, Event, Fragment, Post
+from streams.events import Delete, DeleteAuthor, Event, Fragment, Post
 from streams.provenance.transcripts import Kind, Record
 
 DIGEST_BYTES = 8  # with four, a new line among a million old ones would now and then be taken for one of them
-_NAMES_CACHED = 4096
+_POST = int(Kind.POST)
 
 
 def digest(text: str) -> bytes:
@@ -20,9 +19,9 @@ def digest(text: str) -> bytes:
 class Hashes:
     """Hashes with one model's salt, so that no table lists them and no other model's are like them."""
 
-    def __init__(self, salt: bytes) -> None:
+    def __init__(self, salt: str) -> None:
         self.salt = salt
-        self._salted = blake2b(salt=salt, digest_size=DIGEST_BYTES)
+        self._salted = blake2b(salt=bytes.fromhex(salt), digest_size=DIGEST_BYTES)
 
     def of_digest(self, data: bytes) -> int:
         salted = self._salted.copy()
@@ -40,29 +39,33 @@ class Hashes:
         """32 bits, for what is only ever compared between records that already have much in common."""
         return 0 if label is None else self.of_label(label) >> 32 or 1
 
-    def records(self, events: list[Event]) -> list[Record]:
-        short = lru_cache(_NAMES_CACHED)(self.short) if len(events) > 8 else self.short
-        records = []
+    def records(self, events: list[Event], with_words: bool) -> list[Record]:
+        """`Record.words` is needed only beside rows that come from format 1."""
+        records, of_label, short, names = [], self.of_label, self.short, dict[object, int]()
         for event in events:
-            if isinstance(event, Post):
-                text, id, time = event.text, event.id, event.time
-                spelled = text.tolist() if hasattr(text, "tolist") else text
-                place = f"{event.section}\n{event.thread}" if event.section or event.thread else None
-                record = Record(
-                    Kind.POST,
-                    self.of_label(spelled),
-                    self.of_digest(digest(f"{event.author}\n{spelled}")),
-                    0 if id is None else self.of_label(id),
-                    short(None if event.author is None else str(event.author)),
-                    self.short(int(time.timestamp()) if isinstance(time, datetime) else time),
-                    short(place),
-                )
-            else:
-                if isinstance(event, Fragment):
-                    words = self.of_digest(digest(event.text))
-                else:
-                    name = checks.label("id", event.id) if isinstance(event, Delete) else event.author
-                    words = self.of_label(f"{type(event).__name__} {name}")
-                record = Record(Kind.OTHER, words, words)
-            records.append(record)
+            if not isinstance(event, Post):
+                records.append(self._of_other(event, with_words))
+                continue
+            text, id, time = event.text, event.id, event.time
+            spelled = text if type(text) is str or not hasattr(text, "tolist") else text.tolist()
+            author = None if event.author is None else str(event.author)
+            place = f"{event.section}\n{event.thread}" if event.section or event.thread else None
+            record = (
+                _POST,
+                of_label(spelled),
+                self.of_digest(digest(f"{author}\n{spelled}")) if with_words else 0,
+                0 if id is None else of_label(id),
+                0 if author is None else names.get(author) or names.setdefault(author, short(author)),
+                0 if time is None else short(int(time.timestamp()) if isinstance(time, datetime) else time),
+                0 if place is None else names.get(place) or names.setdefault(place, short(place)),
+            )
+            records.append(Record._make(record))
         return records
+
+    def _of_other(self, event: Delete | DeleteAuthor | Fragment, with_words: bool) -> Record:
+        if isinstance(event, Fragment):
+            text = self.of_digest(digest(event.text))
+        else:
+            name = checks.label("id", event.id) if isinstance(event, Delete) else event.author
+            text = self.of_label(f"{type(event).__name__} {name}")
+        return Record(Kind.OTHER, text, text * with_words)

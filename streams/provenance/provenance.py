@@ -13,6 +13,7 @@ import numpy as np
 
 from streams import checks
 from streams.errors import BadValue
+from streams.events import Event
 from streams.provenance.bookmarks import Bookmark, Prefix
 from streams.provenance.hashes import Hashes
 from streams.provenance.ledger import Ledger
@@ -96,7 +97,7 @@ class Provenance:
         self.salt = ""
         self._changes = 0
         self.cursors: WeakSet[Cursor] = WeakSet()
-        self._hashes = Hashes(b"")
+        self._hashes = Hashes("")
         self._rows_after_pruning = 0
         self._counted: tuple[object, dict[int, tuple[dict[int, int], list[int]]]] = None, {}
 
@@ -111,9 +112,12 @@ class Provenance:
             latest = islice(reversed(self.ledger.entries.items()), LONG_RUN)
             seed = ascii((first_use, self.ledger.tokens, [(id, it.size, it.author) for id, it in latest]))
             self.salt = blake2b(seed.encode(), digest_size=16).hexdigest()
-        if self._hashes.salt.hex() != self.salt:
-            self._hashes = Hashes(bytes.fromhex(self.salt))
+        if self._hashes.salt != self.salt:
+            self._hashes = Hashes(self.salt)
         return self._hashes
+
+    def records(self, events: list[Event]) -> list[Record]:
+        return self.hashes(events[0] if events else None).records(events, self.transcripts.has_stand_ins)
 
     def is_forgotten(self, id: str) -> bool:
         if not self.forgotten or id in self.ledger.entries:
@@ -172,9 +176,9 @@ class Provenance:
 
     def update(self, update: Update) -> None:
         transcripts, size = self.transcripts, len(self.transcripts) + len(update.rows)
-        for number, row in enumerate(update.rows, len(transcripts)):
-            is_head = row.record.kind == Kind.HEAD
-            require(row.after == NONE if is_head else 0 <= row.after < number, "the order of a transcript")
+        for number, (after, record, _, _, _, _) in enumerate(update.rows, len(transcripts)):
+            if not (0 <= after < number if record.kind else after == NONE):  # only a head follows nothing
+                raise BadValue("the order of a transcript is wrong")
         _check_rows([row for _, row in (*update.bookmarks, *update.positions.values())], size)
         require(all(0 <= row < size for row, _ in update.left), "a row that left its file")
         transcripts.add(update.rows)

@@ -26,7 +26,7 @@ class Record(NamedTuple):
 
     kind: int
     text: int = 0
-    words: int = 0  # of the author and the text together, which is all that format 1 kept
+    words: int = 0  # of the author and the text together, to compare with what format 1 kept
     id: int = 0  # as the source spells it
     author: int = 0
     time: int = 0
@@ -103,6 +103,7 @@ class Transcripts:
         ) = self.columns.values()
         self.kind, self.text, self.words, self.id, self.author, self.time, self.place = self._record
         self.names = [""]
+        self.has_stand_ins = False  # whether any row `lacks_text`
         self._name_numbers = {"": 0}
         self.by_id, self.by_text = _Index(self.id), _Index(self.text)
 
@@ -124,11 +125,11 @@ class Transcripts:
 
     def lacks_text(self, row: int) -> bool:
         """A row that comes from format 1 has its words in place of its text."""
-        return self.text[row] == self.words[row] and self.kind[row] == Kind.POST
+        return 0 < self.words[row] == self.text[row] and self.kind[row] == Kind.POST
 
     def is_same(self, record: Record, row: int) -> bool:
         """What only one of the two has, such as a time, makes no difference."""
-        if record.words != self.words[row] and record.text != self.text[row]:
+        if record.text != self.text[row] and not (record.words and record.words == self.text[row]):
             return False
         id, author, time, place = self.id[row], self.author[row], self.time[row], self.place[row]
         return not (
@@ -149,6 +150,7 @@ class Transcripts:
                 self.names.append(name)
         self.source.extend(map(self._name_numbers.__getitem__, sources))
         self.scope.extend(map(self._name_numbers.__getitem__, scopes))
+        self.has_stand_ins |= any(self.words[-len(rows) :])
         self.message.extend(messages)
         self.number.extend(numbers)
         self.left.frombytes(bytes(len(rows)))
@@ -218,6 +220,6 @@ class Transcripts:
         transcripts = cls()
         for name, column in transcripts.columns.items():
             column.frombytes(table[name].astype(column.typecode).tobytes())
-        transcripts.names = names
+        transcripts.names, transcripts.has_stand_ins = names, bool(table["words"].any())
         transcripts._name_numbers = {name: number for number, name in enumerate(names)}
         return transcripts
