@@ -1,6 +1,5 @@
 """`Checkpoint`: the one writer of a model file, through which learning and forgetting outlast a crash."""
 
-import math
 import os
 import secrets
 import threading
@@ -94,11 +93,9 @@ class Checkpoint(Learner):
         """Learn a post and return its id. One that a model refuses raises, and leaves no trace."""
         post = post if isinstance(post, Post) else Post(post)
         with self.changing:
-            id, made = checks.label("id", post.id), 0
-            if id is None:
-                made, id = next(self.made_ids())
             for model in self.models:
                 model.check(post)
+            made, id = next(self.made_ids()) if post.id is None else (0, str(post.id))
             self.apply([Change(posts=[replace(post, id=id)], ids_made=made)] * len(self.models))
             return id
 
@@ -179,9 +176,8 @@ class Checkpoint(Learner):
             self._closed.set()
         self._keeper.join()
         with self._opened:
-            if (
-                self._unsaved or save or self._keeps_journal
-            ):  # the file must stop saying that it has a journal
+            # A file that says it has a journal must stop saying so.
+            if self._unsaved or save or self._keeps_journal:
                 self.save()
 
     def __enter__(self) -> Self:
@@ -252,9 +248,8 @@ class Checkpoint(Learner):
             try:
                 for path in self.paths:
                     requests.serve(path, self._forget_and_save)
-                if self._unsaved and time.monotonic() >= saved + min(
-                    self._every, _RETRY_SECONDS if self.failure else math.inf
-                ):
+                pause = min(self._every, _RETRY_SECONDS) if self.failure else self._every
+                if self._unsaved and time.monotonic() >= saved + pause:
                     try:
                         self.save()
                     finally:

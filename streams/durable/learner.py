@@ -23,13 +23,20 @@ class Learner:
     def made_ids(self, events: Sequence[Event] = ()) -> Iterator[tuple[int, str]]:
         """Ids, each with its number, that are free in all the models and among these events.
 
-        So one id means one message in all of them. `Change.ids_made` must note the last number used.
+        So one id means one message in all of them. Each is reserved at once, since another thread may call
+        `learn` before the change is applied. `Change.ids_made` must note the last number used.
         """
         ledgers = [model.provenance.ledger for model in self.models]
         given = {event.id for event in events if isinstance(event, Post) and isinstance(event.id, str)}
         taken, made = (*(ledger.entries for ledger in ledgers), given), max(it.ids_made for it in ledgers)
+        locks = [model.reading() for model in self.models]
         while True:
-            made, id = made_id(taken, made)
+            with locks[0]:
+                made, id = made_id(taken, max(made, ledgers[0].ids_made))
+                ledgers[0].ids_made = made
+            for lock, ledger in zip(locks[1:], ledgers[1:], strict=True):
+                with lock:
+                    ledger.ids_made = max(made, ledger.ids_made)
             yield made, id
 
     def apply(self, changes: Sequence[Change], portions: Portions | None = None) -> list[InputError]:

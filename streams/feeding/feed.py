@@ -115,19 +115,13 @@ class _Feeder:
     def take(self, chunk: Chunk) -> list[InputError]:
         """Return why any posts were refused."""
         with self._learner.changing:
-            if (
-                chunk.source not in self._intakes
-                or self._intakes[chunk.source][0].opening is not chunk.opening
-            ):
+            intakes = self._intakes.get(chunk.source)
+            if not intakes or intakes[0].opening is not chunk.opening:
                 self._end(chunk.source)
-                self._intakes[chunk.source] = self._new_intakes(chunk)
-            fresh = self._learner.made_ids(chunk.events)
-            make_id = defaultdict[Hashable, tuple[int, str]](
-                fresh.__next__
-            ).__getitem__  # one post, one id in all
-            steps = zip(
-                *(intake.changes(chunk, make_id) for intake in self._intakes[chunk.source]), strict=True
-            )
+                intakes = self._intakes[chunk.source] = self._new_intakes(chunk)
+            # All the models give one post one id.
+            ids = defaultdict[Hashable, tuple[int, str]](self._learner.made_ids(chunk.events).__next__)
+            steps = zip(*(intake.changes(chunk, ids.__getitem__) for intake in intakes), strict=True)
             refusals = [error for changes in steps for error in self._apply(changes)]
             self.tally.learned -= len(refusals)
             if chunk.is_last:

@@ -57,15 +57,10 @@ class Intake:
         self._outdated = opening.outdated if opening else []
         self._latest: deque[str | None] = deque(maxlen=2 * LONG_RUN)  # the ids made for the latest records
         self._writing: str | None = None  # the id of the message that fragments are adding to
-        self._warnings, self._new_head, self._size = (
-            0,
-            NONE,
-            0,
-        )  # the size of the transcripts before this change
-        self._change, self._rows, self._claims = Change(), list[Row](), dict[int, Claim]()
-        self._stand_ins: dict[int, deque[int]] = defaultdict(
-            deque
-        )  # the rows that came from format 1, by words
+        self._warnings, self._new_head = 0, NONE
+        # The change that is being put together, and how many rows the transcripts had before it.
+        self._change, self._rows, self._claims, self._size = Change(), list[Row](), dict[int, Claim](), 0
+        self._stand_ins = defaultdict[int, deque[int]](deque)  # the rows that came from format 1, by words
         if opening and (since := opening.since) and opening.transcribes:
             transcripts, last = provenance.transcripts, provenance.bookmarks.get(since, NONE)
             for row in transcripts.following(transcripts.head[last]) if last != NONE else ():

@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from streams.kernels.arrays import Array
+from streams.runtime.forks import fork_safe_lock
 from streams.storage.modelfile import Contents, require, within
 
 NONE = -1  # in place of a row's number
 _BYTES_AN_INDEX_ENTRY = 110
+_indexing = fork_safe_lock()
 
 
 class Kind(IntEnum):
@@ -68,10 +70,11 @@ class _Index:
     def rows(self, value: int, most: int | None = None) -> Sequence[int]:
         """The latest first."""
         latest, earlier = self._latest, self._earlier
-        if (start := len(earlier)) < len(self._column):
-            for row, each in enumerate(self._column[start:], start):
-                earlier.append(latest.get(each, NONE))
-                latest[each] = row
+        if len(earlier) < len(self._column):
+            with _indexing:  # a feed looks rows up without the model's lock
+                for row, each in enumerate(self._column[len(earlier) :], len(earlier)):
+                    before, latest[each] = latest.get(each, NONE), row
+                    earlier.append(before)
         if not value or (row := latest.get(value, NONE)) == NONE:
             return ()
         rows = [row]

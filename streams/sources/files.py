@@ -240,7 +240,5 @@ def _is_new_log(file: LogFile, rotation: LogFile, previous: Bookmark) -> bool:
     if file.begins_with(Prefix.of(rotation.beginning())):
         return False
     if file.begins_with(previous.prefix):
-        return (
-            rotation.status.st_mtime_ns > previous.modified
-        )  # or it is an older rotation with the same lines
+        return rotation.status.st_mtime_ns > previous.modified  # or it is an older one with the same lines
     return rotation.begins_with(Prefix.of(file.beginning()))

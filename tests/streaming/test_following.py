@@ -136,6 +136,12 @@ def test_forgetting_does_not_wait_for_room_on_the_disk(path, monkeypatch):
         wait_until(lambda: not InfiniteMarkovModel.load(path).ids())
 
 
+def test_a_message_that_is_learned_beside_a_feed_does_not_get_one_of_its_ids():
+    model = new_model()
+    feed(["fed"], model, portions=lambda posts: [posts] * bool(model.learn("direct")))
+    assert set(held(model)) == {"fed", "direct"}
+
+
 def test_a_post_that_a_replay_cannot_learn_is_reported(path, caplog):
     with Checkpoint(path, InfiniteMarkovModel(10, adaptive=False)) as checkpoint:
         feed(read([[1], [99]], on_bad=str), checkpoint=checkpoint)
