@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
-from athdp.forum.checked_post import all_checked, checked
+from athdp.forum.checked_post import all_checked
 from athdp.forum.forum import Forum
-from athdp.learning.front import TopicModel
 from athdp.learning.posts import Learning
 from athdp.learning.sweeps import sweep_some
 from athdp.queries.answers import Answers, completion_perplexity
+from athdp.queries.front import AuthorQueries
 from athdp.queries.originals import checked_originals
 from athdp.queries.posts import learned_posts
-from athdp.results import Attribution, Clue, LearnedPost, Similarity, Stats, Topic
+from athdp.results import LearnedPost, Stats, Topic
 from athdp.settings import Settings
 from athdp.storage.forum import check_ids, export_forum, restore_forum
 from streams import Post, checks
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import torch
 
 
-class ATHDP(TopicModel):
+class ATHDP(AuthorQueries):
     """A topic model of posts by authors in a tree of sections. It learns a post at a time, and can forget.
 
     It owns the posts' tokens, their seating and the counts. Any thread may call any method, and a query
@@ -108,7 +108,7 @@ class ATHDP(TopicModel):
         ]
         return card(self.kind, sizes, self.settings, ["share", "topic", "words", "authors"], rows)
 
-    # `TopicModel` has `learn` and `learn_many`.
+    # `TopicModel` has `learn` and `learn_many`, and `AuthorQueries` has `attribute`.
 
     def resample(self, sweeps: int = 1, device: Any = None) -> None:
         """Gibbs sweeps: move every token, and a sample of the tables at every level.
@@ -196,37 +196,6 @@ class ATHDP(TopicModel):
         queries = list(all_checked(self._tokenizer, posts))
         with self._lock:
             return completion_perplexity(*self._answers.inference(queries, device).completion())
-
-    def attribute(
-        self,
-        posts: Iterable[Message],
-        k: int = 3,
-        *,
-        rule: Literal["style", "topics", "paper"] | None = None,
-        strangers: float | None = None,
-        device: Any = None,
-    ) -> list[list[Attribution]]:
-        """The `k` likeliest authors of each post. Its `author` is ignored. This is evidence, not proof.
-
-        Args:
-            rule: "style" reads how and where a post is written, and is the default unless `style=False`.
-                "topics" and "paper" read its topics, in torch on `device`.
-            strangers: the share of these posts that you expect from none of the known authors.
-        """
-        queries = list(all_checked(self._tokenizer, posts))
-        with self._lock:
-            return self._answers.attribute(queries, k, rule, strangers, device)
-
-    def clues(self, post: Message, author: str | None = None, k: int = 5) -> list[Clue]:
-        """The `k` words of a post that speak most for an author: by default, for the likeliest known one."""
-        query = checked(self._tokenizer, post)
-        with self._lock:
-            return self._answers.clues(query, author, k)
-
-    def similar_authors(self, name: str, k: int = 5) -> list[Similarity]:
-        """The `k` authors whose mix of topics is most like this one's. Empty for an unknown author."""
-        with self._lock:
-            return self._answers.similar_authors(name, k)
 
     def _hold(self, forum: Forum) -> None:
         self._forum, self._settings = forum, forum.settings

@@ -1,25 +1,23 @@
 """The commands. `learn` and `forget` are the ones that `imm` has too."""
 
-from itertools import islice
 from typing import Annotated, Any
 
 import typer
-from rich.text import Text
 
 from athdp import ATHDP, Topic
 from athdp.cli import views
+from athdp.cli.authors import attribute, similar
 from athdp.cli.demo import demo
+from athdp.cli.opener import OPENER
 from athdp.cli.report import report
 from streams.cli import console
 from streams.cli.commands import add_commands
 from streams.cli.console import AsJson, Device, ModelPath, Workers, counted, out, print_facts, print_json
-from streams.cli.models import Opener, Ray, model_file
+from streams.cli.models import Ray, model_file
 from streams.cli.sources import Encoding, Fields, Format, Sources, read_posts
 from streams.errors import BadValue
 
-_POSTS_AT_ONCE = 1024
 _NEW = "A new model"
-_OPENER = Opener(ATHDP, "athdp.cluster:ShardedATHDP")
 
 
 def _settings(
@@ -43,8 +41,10 @@ def _settings(
 
 app = console.new_app("Find the topics of a forum's authors and sections, as its posts arrive.")
 app.command()(demo)
-add_commands(app, ATHDP, _settings, _OPENER.sharded)
+add_commands(app, ATHDP, _settings, OPENER.sharded)
 app.command()(report)
+app.command()(attribute)
+app.command()(similar)
 
 
 @app.command()
@@ -57,7 +57,7 @@ def resample(
 ) -> None:
     """Improve the topics by going over all that was learned again, and save."""
     model_file(path, ray).stat()  # a missing model is an error here, not a new model
-    checkpoint, model = _OPENER.writing(path, ray, workers=workers)
+    checkpoint, model = OPENER.writing(path, ray, workers=workers)
     with checkpoint:
         model.resample(sweeps, device)
         count = model.stats().topics
@@ -81,7 +81,7 @@ def topics(
     if author is not None and (section or tree):
         raise BadValue("--author cannot go with --section or --tree")
     section = "/".join(filter(None, section.split("/")))
-    with _OPENER.reading(path, ray) as model:
+    with OPENER.reading(path, ray) as model:
         if author is not None and author not in model.authors():
             raise BadValue(f"{path} holds no post by {author!r}")
         if section not in model.sections():
@@ -106,62 +106,6 @@ def topics(
                 out.print(views.topic_table(shown, f"{len(shown):,} of {counted(len(found), 'topic')}"))
 
 
-@app.command()
-def attribute(
-    sources: Sources,
-    path: ModelPath,
-    top: Annotated[int, typer.Option("--top", "-k", min=1, help="Authors to name for a post.")] = 3,
-    why: Annotated[bool, typer.Option("--why", help="Show the words that weighed most.")] = False,
-    strangers: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="The expected share of posts by unknown authors.")
-    ] = None,
-    format: Format = None,
-    fields: Fields = None,
-    encoding: Encoding = "utf-8",
-    workers: Workers = None,
-    device: Device = None,
-    ray: Ray = None,
-    as_json: AsJson = False,
-) -> None:
-    """Guess who wrote each post, from its style and its place. This is evidence, not proof."""
-    if why and ray is not None:
-        raise BadValue("--why needs style, which a sharded model does not have")
-    with _OPENER.reading(path, ray, workers=workers) as model:
-        stream = read_posts(sources, format, fields, encoding)
-        while posts := list(islice(stream, _POSTS_AT_ONCE)):
-            results = model.attribute(posts, top, strangers=strangers, device=device)
-            for post, result in zip(posts, results, strict=True):
-                clues = model.clues(post) if why and result[0].author is not None else []
-                if as_json:
-                    reasons = {"clues": [clue._asdict() for clue in clues]} if why else {}
-                    print_json({"id": post.id, "authors": [guess._asdict() for guess in result], **reasons})
-                else:
-                    name = views.one_line([post.text[:40] if post.id is None else post.id])
-                    words = f"  ({views.one_line(clue.word for clue in clues)})" if clues else ""
-                    out.print(
-                        Text.assemble((name, "dim"), "  ", views.guesses(result), words), soft_wrap=True
-                    )
-
-
-@app.command()
-def similar(
-    name: Annotated[str, typer.Argument(metavar="AUTHOR")],
-    path: ModelPath,
-    top: Annotated[int, typer.Option("--top", "-k", min=1, help="How many.")] = 5,
-    ray: Ray = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show the authors whose topics are most like this one's."""
-    with _OPENER.reading(path, ray) as model:
-        if name not in model.authors():
-            raise BadValue(f"{path} holds no post by {name!r}")
-        for found in model.similar_authors(name, top):
-            if as_json:
-                print_json(found._asdict())
-            else:
-                out.print(Text(f"{found.similarity:.2f}  {views.one_line([found.author])}"))
-
-
 @app.command("eval")
 def evaluate(
     sources: Sources,
@@ -175,7 +119,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score posts that the model has not learned: completion perplexity, and authors named right."""
-    with _OPENER.reading(path, ray, workers=workers) as model:
+    with OPENER.reading(path, ray, workers=workers) as model:
         posts = list(read_posts(sources, format, fields, encoding))
         signed = [post for post in posts if post.author is not None]
         named = model.attribute(signed, 1, device=device)
@@ -191,7 +135,7 @@ def evaluate(
 @app.command()
 def info(path: ModelPath, ray: Ray = None, as_json: AsJson = False) -> None:
     """Show a model's size and settings."""
-    with _OPENER.reading(path, ray) as model:
+    with OPENER.reading(path, ray) as model:
         facts = {**model.stats()._asdict(), "sections": len(model.sections()) - 1}
         print_facts({**facts, "settings": model.settings, "priors": model.priors}, as_json)
 

@@ -8,7 +8,8 @@ from rich.live import Live
 from rich.text import Text
 
 from athdp import ATHDP, Simulation
-from athdp.cli.views import guesses, section_tree, topic_table
+from athdp.cli.authors import guesses
+from athdp.cli.views import section_tree, topic_table
 from streams.cli.console import counted, out
 
 _FRAMES, _SECONDS_A_FRAME = 60, 0.1

@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
-from athdp import ATHDP, Attribution, Topic
+from athdp import ATHDP, Topic
 from streams.text.escaping import printable
 
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red", "bright_cyan", "bright_magenta")
@@ -38,14 +38,6 @@ def section_tree(model: ATHDP, top: str = "", topics: int = 3, words: int = 2) -
 
 def sections_under(model: ATHDP, top: str) -> list[str]:
     return [path for path in model.sections() if not top or f"{path}/".startswith(f"{top}/")]
-
-
-def guesses(attributions: Sequence[Attribution]) -> Text:
-    names = (
-        Text("someone else", "italic") if a is None else Text(one_line([a]), "bold") for a, _ in attributions
-    )
-    parts = (name + Text(f" {p:.0%}", "not bold") for name, (_, p) in zip(names, attributions, strict=True))
-    return Text(", ").join(parts)
 
 
 def one_line(items: Iterable[object], separator: str = " ") -> str:

@@ -94,7 +94,8 @@ class ShardedATHDP(TopicModel, ShardedModel):
         return list(self._ask_one("author_topics", name, words))
 
     def similar_authors(self, name: str, k: int = 5) -> list[Similarity]:
-        return list(self._ask_one("similar_authors", name, k))
+        with self._lock:
+            return list(self.group.ask("similar_authors", {0: (name, k)})[0])
 
     def sections(self) -> list[str]:
         paths = set().union(*self._ask_all("sections"))
