@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
+from imm.kernels.learn.tasks import ADMIT, Task
 from imm.kernels.state import State
 from imm.learning.messages import Messages
 from imm.learning.writer import Writer
@@ -22,7 +23,7 @@ from imm.queries.predictor import LocalPredictor
 from imm.results import Completion, Explanation, Phrase
 from imm.settings import Settings
 from imm.storage.arpa import arpa_text
-from imm.storage.state import export_state, restore_state
+from imm.storage.state import export_state, must_relearn, restore_state
 from streams import checks
 from streams.base import notebook
 from streams.errors import BadType, BadValue
@@ -46,7 +47,7 @@ class InfiniteMarkovModel(LanguageModel):
     Args:
         tokens: "words", "whitespace", "chars", "bytes", the size of a vocabulary of integer ids, or an
             object with `encode` and `decode`.
-        adaptive: mix the tree with experts on recent text, skipped words and long repeats. False gives
+        adaptive: mix the tree with experts on recent text, classes of words and long repeats. False gives
             the tree alone, which is faster and smaller.
         max_order: the longest n-gram in the tree.
         fixed_order: use `max_order` for every token, which gives the hierarchical Pitman-Yor n-gram model.
@@ -281,3 +282,5 @@ class InfiniteMarkovModel(LanguageModel):
     def _restore(self, contents: Contents) -> None:
         settings = Settings.restore(contents)
         self._set_up(settings, restore_state(contents, self._ledger, settings.new_state(self._tokenizer)))
+        if must_relearn(contents, self._memory.state):
+            self._memory.run([Task(ADMIT, 0, len(self._memory.history))])

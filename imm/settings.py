@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from imm.kernels.experts.layout import SKIP_TREES, new_mixer
+from imm.kernels.experts.mixture import new_mixer
 from imm.kernels.state import State
 from imm.kernels.tree.hyperparameters import BANDS, BUCKET, DEPTHS, DISCOUNTS, PRIOR, STRENGTHS
-from imm.kernels.tree.layout import BLOCK, LONGEST_ORDER, NO_SKIP, Tree, new_tree
+from imm.kernels.tree.layout import BLOCK, LONGEST_ORDER, new_tree
 from imm.kernels.tree.new_words import new_spelling
 from streams import checks
 from streams.errors import BadValue
@@ -29,7 +29,11 @@ _DEFAULT_MEANS = {
     "letters": (*[_HARDLY] * 5, 0.1, 0.2),
     "bases": (*[_HARDLY] * 11, 0.1, 0.2),
 }
-_ADAPTIVE_WORD_MEANS = (*[_HARDLY] * 2, 0.01, 0.2, 0.4)
+# The default model is as good as the best fixed order, at the price of more nodes. Where text repeats, each
+# repeat goes deeper than the last, and elsewhere a deep context is only a chain, which costs nothing.
+_ADAPTIVE_MEANS = {"words": (*[0.0] * 4, 0.1, 0.15)} | dict.fromkeys(
+    ("letters", "bases"), (*[0.0] * 15, 0.05)
+)
 _COMPACT_MEANS = (0.01, 0.3, 0.8)  # from the last of those first depths on
 _NEVER_STOP = [(0.0, 1.0)]
 _PRIOR_WEIGHT = 2.0  # alpha + beta
@@ -73,19 +77,16 @@ class Settings:
         self.seed = checks.integer("seed", self.seed, 0, 2**64 - 1)
 
     def new_state(self, tokenizer: Tokenizer) -> State:
-        words, size = zeros(0, np.int32), tokenizer.size or 0
-        shapes = [(self._main_priors(tokenizer), (self.max_order or LONGEST_ORDER) - 1, NO_SKIP)]
-        shapes += ((_stop_priors(_NEVER_STOP), *shape) for shape in SKIP_TREES if self.adaptive)
-        trees = tuple(self._new_tree(which, words, *shape) for which, shape in enumerate(shapes))
+        buckets, deepest = _new_buckets(self.discount, self.strength), (self.max_order or LONGEST_ORDER) - 1
+        tree = new_tree(
+            zeros(0, np.int32), self._priors(tokenizer), buckets, deepest, random_state(self.seed)
+        )
+        size = tokenizer.size or 0
         mixer = new_mixer(0, FIRST_WORD + size) if self.adaptive else None
         scratch = zeros(BLOCK, np.int32), zeros(BLOCK, np.float64)
-        return State(trees, mixer, new_lexicon(), new_spelling(), size, *scratch)
+        return State(tree, mixer, new_lexicon(), new_spelling(), size, *scratch)
 
-    def _new_tree(self, which: int, words: Array, priors: Array, max_depth: int, skips_at: int) -> Tree:
-        buckets, random = _new_buckets(self.discount, self.strength), random_state(self.seed ^ which << 62)
-        return new_tree(words, priors, buckets, max_depth, random, skips_at)
-
-    def _main_priors(self, tokenizer: Tokenizer) -> Array:
+    def _priors(self, tokenizer: Tokenizer) -> Array:
         if self.fixed_order:
             return _stop_priors(_NEVER_STOP)
         if isinstance(self.stop_prior, tuple):
@@ -93,8 +94,8 @@ class Settings:
         means = _DEFAULT_MEANS[_alphabet_of(tokenizer)]
         if self.stop_prior == "compact":
             means = (*means[:-3], *_COMPACT_MEANS)
-        elif self.adaptive and _alphabet_of(tokenizer) == "words":
-            means = _ADAPTIVE_WORD_MEANS
+        elif self.adaptive:
+            means = _ADAPTIVE_MEANS[_alphabet_of(tokenizer)]
         return _stop_priors([(mean * _PRIOR_WEIGHT, (1 - mean) * _PRIOR_WEIGHT) for mean in means])
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from imm.kernels.shards.thin_history import replace_root
 from imm.kernels.tree.dishes import MOST_RANKS_A_DISH, dish_count
-from imm.kernels.tree.layout import MAIN, ROOT, Tree, tree_with_room
+from imm.kernels.tree.layout import ROOT, Tree, tree_with_room
 from imm.memory import Memory
 from imm.parallel.round import Report, seat_at_root, settle
 from imm.storage.tree import check_bins, export_tree, restore_tree
@@ -19,14 +19,14 @@ from streams.storage.modelfile import Contents, require, within
 def introduce(memory: Memory, words: Array) -> None:
     """Give the root its first customer of each of these words."""
     if len(words):
-        memory.replace_tree(MAIN, _with_room(memory.tree, len(words), 0))
+        memory.replace_tree(_with_room(memory.tree, len(words), 0))
         seat_at_root(memory.tree, memory.closed_size, words)
 
 
 def catch_up(memory: Memory, report: Report | None) -> None:
     """Take in what all shards did in a round."""
     if report is not None:
-        memory.replace_tree(MAIN, tree_with_room(memory.tree, 0, 0, 0, len(report.deferred) + 1))
+        memory.replace_tree(tree_with_room(memory.tree, 0, 0, 0, len(report.deferred) + 1))
         settle(memory.tree, memory.closed_size, [report])
 
 
@@ -52,7 +52,7 @@ def restore_root(contents: Contents, memory: Memory, tree: Tree, word_limit: int
     tree = _with_room(tree, len(dishes), len(bins))
     replace_root(tree, dishes, bins)
     tree.nodes.cells[ROOT].stops, tree.nodes.cells[ROOT].passes = visits
-    memory.replace_tree(MAIN, tree)
+    memory.replace_tree(tree)
 
 
 def restore_lone_root(contents: Contents, memory: Memory) -> None:

@@ -14,7 +14,6 @@ from imm.kernels.learn.tasks import SEAT, UNSEAT
 from imm.kernels.query.sample import continue_words
 from imm.kernels.query.score import probabilities_at
 from imm.kernels.query.top_k import predict
-from imm.kernels.tree.layout import MAIN
 from imm.memory import Memory
 from imm.parallel.round import Report, copy_of_buckets, frozen, shards_of, thaw
 from imm.settings import Settings
@@ -171,11 +170,11 @@ class LanguageShard:
     def _below_root(self, opcode: int, positions: Array, buckets: Array) -> Report:
         """Take tokens through the frozen tree, which learns into `buckets`."""
         memory, before = self._memory, self._memory.tree
-        memory.replace_tree(MAIN, frozen(before, len(positions), self._random)._replace(buckets=buckets))
-        memory.reseat(MAIN, opcode, positions)
+        memory.replace_tree(frozen(before, len(positions), self._random)._replace(buckets=buckets))
+        memory.reseat(opcode, positions)
         view = self._memory.tree  # it may have grown
         kept = {name: getattr(before, name) for name in ("census", "deferred", "buckets", "random")}
-        memory.replace_tree(MAIN, view._replace(**kept))
+        memory.replace_tree(view._replace(**kept))
         (report,) = thaw(self._memory.tree, [view])
         np.add.at(self._sent, np.abs(report.deferred), np.sign(report.deferred))
         self._tokens += report.root_stops + report.root_passes

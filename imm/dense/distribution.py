@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from imm.dense.device_cache import DeviceCache, SharedTerms
-from imm.kernels.experts.layout import RECENT
-from imm.kernels.experts.recency_cache import NEAR
+from imm.kernels.experts.recent_text import RECENT
+from imm.kernels.experts.word_cache import WINDOWS
 from imm.kernels.query.batch_rows import Contexts
 from imm.queries.options import SamplingOptions
 from streams.kernels.arrays import Array
@@ -49,7 +49,7 @@ def _rows(cache: DeviceCache, contexts: Contexts, device: torch.device, workers:
     arrays, dishes = cache.sparse_rows(contexts, workers), cache.dishes(device)
     shared = cache.shared_terms(dishes)
     # A transfer waits for the work before it, so they all come first.
-    shares, weights, loose, *terms = (devices.send(array, device) for array in arrays)
+    shares, cache_worths, class_worths, terms, loose = (devices.send(array, device) for array in arrays)
 
     # Unlike a matrix product, this keeps its precision under autocast and TF32.
     roots = torch.arange(shares.shape[1], device=device).repeat(len(shares), 1)
@@ -57,10 +57,10 @@ def _rows(cache: DeviceCache, contexts: Contexts, device: torch.device, workers:
     context, word, mass = loose.unbind(1)
     places = context.long() * rows.shape[1] + shared.column_of[word]
     rows.view(-1).index_add_(0, places, mass.view(torch.float32))
-    for cells, sent, listed in zip(dishes, terms, arrays[3:], strict=True):
-        _add_rows(rows, shared, cells, sent, int(_segments(listed).sum()))
+    _add_rows(rows, shared, dishes, terms, int(_segments(arrays[3]).sum()))
     if cache.memory.state.mixer:
-        _add_votes(rows, shared, weights)
+        _add_votes(rows, shared, cache_worths)
+        _add_classes(rows, shared, class_worths)
     return rows
 
 
@@ -92,14 +92,20 @@ def _add_rows(rows: Tensor, shared: SharedTerms, dishes: Tensor, terms: Tensor, 
         rows.view(-1).index_add_(0, (base[some] + columns).view(-1), masses.view(-1))
 
 
-def _add_votes(rows: Tensor, shared: SharedTerms, weights: Tensor) -> None:
-    """Add the votes that the history's latest tokens cast whatever a context says. See `votes_of`."""
+def _add_votes(rows: Tensor, shared: SharedTerms, worths: Tensor) -> None:
+    """Add the word cache's votes of the history's latest tokens. See `mass_of_voter`."""
+    ages = torch.arange(RECENT, 0, -1, device=rows.device).float()
     for some in slices(len(rows), _cells(rows.device) // RECENT):
-        plain, loud, _ = weights[some, :, None].view(torch.float32).unbind(1)
-        window = RECENT - weights[some, 2]
-        masses = shared.fading[window].mul_(shared.loud).mul_(loud)
-        masses[:, -NEAR:].addcmul_(shared.near_fading[window].mul_(shared.plain), plain)
-        rows[some].scatter_add_(1, shared.voters.expand(masses.shape), masses)
+        *by_window, lengths = worths[some, :, None].unbind(1)
+        masses = rows.new_zeros(len(lengths), RECENT)
+        for window, worth in zip(WINDOWS.tolist(), by_window, strict=True):
+            masses[:, -window:].addcmul_((window + 1 - lengths - ages[-window:]).relu_(), worth)
+        rows[some].scatter_add_(1, shared.voters.expand(masses.shape), masses.mul_(shared.rarities))
+
+
+def _add_classes(rows: Tensor, shared: SharedTerms, worths: Tensor) -> None:
+    for some in slices(len(rows), 1 + _cells(rows.device) // rows.shape[1]):
+        rows[some].addcmul_(worths[some].gather(1, shared.classes.expand(rows[some].shape)), shared.counts)
 
 
 def draw_columns(rows: Tensor, options: SamplingOptions, points: Tensor) -> Tensor:

@@ -10,8 +10,8 @@ import torch
 
 from imm.dense.device_cache import DeviceCache
 from imm.dense.distribution import distribution, draw_columns, in_chunks
+from imm.kernels.blend import CANDIDATE
 from imm.kernels.query.batch_rows import SPAN, Contexts, lay_out_contexts, mark_copies
-from imm.kernels.query.distribution import CANDIDATE
 from imm.kernels.tree.layout import LEAD
 from imm.memory import Cached
 from imm.queries.guidance import Guidance, Leaning
@@ -160,7 +160,7 @@ class DensePredictor(Predictor):
         batch, spans = self.tokenizer.batch(packed), np.zeros(len(packed), SPAN)
         starts = batch.bounds + (LEAD + room) * np.arange(len(batch.bounds))
         spans["start"] = starts[:-1]
-        contexts = Contexts(np.zeros(starts[-1], np.int32), np.zeros(starts[-1], np.uint8), spans)
+        contexts = Contexts(np.zeros(starts[-1], np.int32), spans)
         lay_out_contexts(self.memory.lexicon, batch, contexts)
         return contexts
 
@@ -184,4 +184,4 @@ def _prefixes_of(words: Array, first: int, last: int) -> Contexts:
     """The contexts of the positions from `first` to `last`, in words as `Predictor.words` lays them out."""
     spans = np.zeros(last + 1 - first, SPAN)
     spans["length"] = np.arange(first, last + 1)
-    return Contexts(words, np.zeros(last, np.uint8), spans)
+    return Contexts(words, spans)

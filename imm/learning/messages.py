@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from imm.kernels.experts.longest_match import LONGEST_KEY
+from imm.kernels.experts.embeddings import PLACES
 from imm.kernels.learn.tasks import ADMIT, ERASE, LEARN, RESAMPLE, SEAT, TASK, UNSEAT, WRITE, Task
 from imm.kernels.tree.layout import CUT, LEAD, START
 from imm.learning.batches import batches
@@ -294,9 +294,9 @@ class Messages(LocalAdmission[Packed, _Copy]):
         """Drop an open message's first tokens, and seat again those whose context held them."""
         place, size, _, _ = self.ledger.entries[id]
         tree = self.memory.tree
-        depths = tree.depths[place + count : place + size][: tree.census[0].deepest + LONGEST_KEY + 1]
+        depths = tree.depths[place + count : place + size][: tree.census[0].deepest + PLACES + 1]
         offsets = np.arange(len(depths))
-        touched = int(offsets[(depths > offsets + 1) | (offsets < LONGEST_KEY)].max(initial=-1)) + 1
+        touched = int(offsets[(depths > offsets + 1) | (offsets < PLACES)].max(initial=-1)) + 1
         self.memory.run([Task(UNSEAT, place + count, touched), Task.erase_message(place, count)])
         self.ledger.update(id, place + count, size - count)
         self.open_messages[id].room -= count

@@ -1,29 +1,30 @@
-"""Running a job on several threads. They share a plain tree by shards, and take a mixture's experts whole."""
+"""Running a job on several threads. They share a plain tree by shards. A mixer gets a thread of its own."""
 
-import threading
-from functools import partial
 from operator import call
+from queue import SimpleQueue
 
 import numpy as np
 
-from imm.kernels.experts import mixture
-from imm.kernels.experts.layout import Mixer, new_verdicts, with_own_recall
+from imm.kernels.experts.mixture import Mixer, learn_all
+from imm.kernels.experts.tree_experts import VERDICT
 from imm.kernels.learn.tasks import ERASE, RESAMPLE, SEAT, TASK, UNSEAT, WIPE, WRITE, Task
-from imm.kernels.tree.layout import LEAD, MAIN, Tree
+from imm.kernels.tree.layout import LEAD, Tree
 from imm.memory import Memory
 from imm.parallel.arenas import Arenas, with_room
 from imm.parallel.round import copy_of_buckets, frozen, new_words, partition, round_length, settle, thaw
-from streams.kernels.arrays import Array
+from streams.kernels.arrays import Array, zeros
 from streams.kernels.batch import Batch
 from streams.kernels.jit.decorators import direct
 from streams.kernels.random import spawned
-from streams.runtime.spans import ranges
+from streams.runtime.spans import ranges, slices
 from streams.runtime.threads import side_by_side
 
 _WORTH_THREADS = 512  # tokens
-_MOST_VERDICTS = 1 << 15  # tokens whose experts' probabilities are kept until the gate has read them
-_POLLED_AT_ONCE = 2048
-_run_stage = direct(mixture.run_stage)
+_HANDED_ON = 1024  # tokens that go from the tree to the mixer at a time
+
+
+def _positions(tasks: Array) -> Array:
+    return ranges(tasks["place"], tasks["length"]).astype(np.int32)
 
 
 class ThreadedJobs:
@@ -33,7 +34,7 @@ class ThreadedJobs:
     """
 
     def __init__(self, memory: Memory) -> None:
-        self.memory, self._arenas, self._verdicts = memory, Arenas(), new_verdicts(0)
+        self.memory, self._arenas, self._learn_all = memory, Arenas(), direct(learn_all)
 
     def run(self, tasks: list[Task] | Array, batch: Batch, workers: int) -> float:
         """Like `Memory.run`, but erasures go first, and a plain model scores nothing."""
@@ -42,56 +43,46 @@ class ThreadedJobs:
         erases_its_own = len(erased) and len(learned) and erased["place"].max() + LEAD >= learned["place"][0]
         if erases_its_own or resampled["length"].sum() + learned["length"].sum() < _WORTH_THREADS:
             return self.memory.run(job, batch)
+        if mixer := self.memory.state.mixer:
+            spellings = self.memory.run(np.concatenate([erased, resampled, learned]), batch)
+            return spellings + self._in_two_stages(_positions(learned), mixer)
         self._reseat(UNSEAT, erased, workers)
         erased["opcode"] = WIPE
         spellings = self.memory.run(np.concatenate([erased, learned]), batch)
         self._reseat(RESAMPLE, resampled, workers)
-        return spellings + self._reseat(SEAT, learned, workers)
+        self._reseat(SEAT, learned, workers)
+        return spellings
 
-    def _reseat(self, opcode: int, tasks: Array, workers: int) -> float:
-        memory, positions, total = self.memory, ranges(tasks["place"], tasks["length"]).astype(np.int32), 0.0
+    def _reseat(self, opcode: int, tasks: Array, workers: int) -> None:
+        memory, positions = self.memory, _positions(tasks)
         if opcode == UNSEAT:  # an erasure covers the markers too
             positions = positions[memory.history[positions] > 0]
         while len(positions):
-            length = _MOST_VERDICTS if memory.state.mixer else round_length(memory.tree)
-            taken, positions = positions[:length], positions[length:]
-            if mixer := memory.grow_mixer(len(taken)):
-                total += self._by_experts(opcode, taken, mixer, workers)
-            elif len(taken) < _WORTH_THREADS:
-                memory.reseat(MAIN, opcode, taken)
+            taken, positions = np.split(positions, [round_length(memory.tree)])
+            if len(taken) < _WORTH_THREADS:
+                memory.reseat(opcode, taken)
             else:
                 self._by_shards(opcode, taken, workers)
-        return total
 
-    def _by_experts(self, opcode: int, positions: Array, mixer: Mixer, workers: int) -> float:
-        """The result is the same as one thread's, as no expert depends on another or on the gate."""
-        memory, history, scores = self.memory, self.memory.history, np.empty(len(positions))
-        if len(positions) > len(self._verdicts[0]):
-            self._verdicts = new_verdicts(len(positions))
-        mixer = mixer._replace(opinions=self._verdicts[0], signs=self._verdicts[1])
-        rated = threading.Event()  # the recency cache waits for the main tree to rate each token
+    def _in_two_stages(self, positions: Array, mixer: Mixer) -> float:
+        """The mixer follows the tree, which does not depend on it. So the result is one thread's."""
+        memory, verdicts, scores = self.memory, zeros(len(positions), VERDICT), np.empty(len(positions))
+        seated: SimpleQueue[slice | None] = SimpleQueue()
 
-        def seat(which: int) -> None:
+        def seat() -> None:
             try:
-                memory.reseat(which, opcode, positions, mixer, scores)
+                for some in slices(len(positions), _HANDED_ON):
+                    memory.reseat(SEAT, positions[some], mixer._replace(verdicts=verdicts[some]))
+                    seated.put(some)
             finally:
-                if which == MAIN:
-                    rated.set()
+                seated.put(None)
 
-        def poll(first: int) -> None:
-            rows = slice(first, first + _POLLED_AT_ONCE)
-            own = with_own_recall(mixer)._replace(opinions=mixer.opinions[rows], signs=mixer.signs[rows])
-            rated.wait()
-            _run_stage(mixture.POLL, own, history, positions[rows], scores)
+        def mix() -> None:
+            while (some := seated.get()) and (grown := memory.grow_mixer(_HANDED_ON)):
+                own = grown._replace(verdicts=verdicts[some])
+                self._learn_all(own, memory.lexicon, memory.history, positions[some], scores[some])
 
-        chores = [partial(seat, which) for which in range(len(memory.state.trees))]
-        if opcode == SEAT:
-            chores.append(partial(_run_stage, mixture.MATCH, mixer, history, positions, scores))
-            chores += (partial(poll, first) for first in range(0, len(positions), _POLLED_AT_ONCE))
-        side_by_side(call, chores, workers)
-        if opcode != SEAT:
-            return 0.0
-        _run_stage(mixture.TEACH, mixer, history, positions, scores)
+        side_by_side(call, [seat, mix])
         return float(np.log(scores).sum())
 
     def _by_shards(self, opcode: int, positions: Array, workers: int) -> None:
@@ -99,7 +90,7 @@ class ThreadedJobs:
         buckets = copy_of_buckets(tree)
         if opcode == SEAT:
             new = new_words(tree, tree.words[positions])
-            memory.reseat(MAIN, SEAT, positions[new], buckets=buckets)
+            memory.reseat(SEAT, positions[new], buckets=buckets)
             tree, positions = memory.tree, np.delete(positions, new)
         parts = partition(tree.words, positions, workers)
         randoms = spawned(tree.random, workers)
@@ -115,13 +106,13 @@ class ThreadedJobs:
         """Go on until the tree has to grow. Return what is left of each part."""
         memory, tokens = self.memory, max(map(len, parts))
         tree = with_room(memory.tree, views, tokens, deferred, memory.clear)
-        memory.replace_tree(MAIN, tree)
+        memory.replace_tree(tree)
         supply = tokens if opcode == SEAT else tokens // 16  # the others mostly use what they have just freed
 
         def work(number: int) -> Array:
             own, positions, scores = borrowers[number], parts[number], np.empty(tokens)
             while len(positions) and self._arenas.stock(tree, own, supply, deferred):
-                done = memory.reseat_all(own, memory.closed_size, opcode, positions, 0, None, MAIN, scores)
+                done = memory.reseat_all(own, memory.closed_size, opcode, positions, 0, None, scores)
                 if not done:
                     break
                 positions = positions[done:]

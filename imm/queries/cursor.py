@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from imm.kernels.experts.layout import REACH
+from imm.kernels.experts.recent_text import REACH
 from imm.kernels.tree.layout import LEAD, LONGEST_ORDER
 from imm.learning.batches import batch_of_token
 from imm.queries.predictor import LocalPredictor, Predictor

@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from imm.kernels.query.distribution import CANDIDATE
+from imm.kernels.blend import CANDIDATE
 from imm.kernels.query.phrases import best_phrases, write_context
 from imm.kernels.query.prefixes import top_completions
 from imm.kernels.query.sample import continue_words

@@ -5,26 +5,27 @@ A file has no hash table, no free cell and nothing that was forgotten.
 
 import numpy as np
 
-from imm.kernels.experts.layout import FIRST_PAIR_INPUT, Mixer, mixer_with_room, new_mixer
-from imm.kernels.experts.longest_match import LEVELS, rebuild_matches
+from imm.kernels.experts.mixture import new_mixer
 from imm.kernels.state import State
-from imm.kernels.tree.layout import CUT, LEAD, MAIN, START
+from imm.kernels.tree.layout import CUT, LEAD, START
 from imm.kernels.tree.new_words import count_spellings
+from imm.storage.mixer import export_mixer, restore_mixer
 from imm.storage.tree import export_tree, restore_tree
 from streams.kernels.arrays import Array, zeros
 from streams.kernels.batch import END_WORD, FIRST_WORD
-from streams.kernels.jit.simd import WIDTH
 from streams.provenance.ledger import Ledger
 from streams.runtime.spans import ranges
 from streams.storage.modelfile import Contents, require, within
 from streams.text.vocabulary import export_lexicon, live_words, restore_lexicon
 
+_TREE = "tree0"
+
 
 def export_state(state: State, top: int) -> dict[str, Array]:
-    arrays = {"history": state.trees[MAIN].words[:top], **export_lexicon(state.lexicon, "vocabulary")}
-    for which, tree in enumerate(state.trees):
-        arrays |= export_tree(tree, f"tree{which}", top)
-    return arrays | (_export_mixer(state.mixer, top) if state.mixer else {})
+    arrays = {"history": state.tree.words[:top], **export_lexicon(state.lexicon, "vocabulary")}
+    return (
+        arrays | export_tree(state.tree, _TREE, top) | (export_mixer(state.mixer, top) if state.mixer else {})
+    )
 
 
 def restore_vocabulary(contents: Contents, empty: State) -> State:
@@ -44,39 +45,18 @@ def restore_state(contents: Contents, ledger: Ledger, empty: State) -> State:
     require(np.array_equal(counted, uses), "the vocabulary")
     words = zeros(len(saved), np.int32)
     words[:] = saved
-    trees = tuple(
-        restore_tree(contents, f"tree{which}", words, tree, open_vocabulary=not empty.closed_size)
-        for which, tree in enumerate(empty.trees)
+    if must_relearn(contents, empty):
+        tree = empty.tree._replace(words=words, depths=zeros(len(words), np.uint16))
+        return empty._replace(tree=tree, mixer=new_mixer(len(words), limit))
+    tree = restore_tree(contents, _TREE, words, empty.tree, open_vocabulary=not empty.closed_size)
+    return empty._replace(
+        tree=tree, mixer=empty.mixer and restore_mixer(contents, empty.lexicon, tree, limit)
     )
-    return empty._replace(trees=trees, mixer=empty.mixer and _restore_mixer(contents, words, limit))
 
 
-def _export_mixer(mixer: Mixer, top: int) -> dict[str, Array]:
-    rows = np.union1d(np.arange(FIRST_PAIR_INPUT), np.flatnonzero(mixer.input_squares))
-    return {
-        "rarities": mixer.rarities[:top],
-        "match_levels": mixer.match_levels[:top],
-        "gate.rows": rows.astype(np.int64),
-        "gate.inputs": np.column_stack([mixer.inputs[rows], mixer.input_squares[rows]]),
-        "gate.outputs": mixer.outputs,
-        "gate.updates": mixer.bookmarks["updates"],
-    }
-
-
-def _restore_mixer(contents: Contents, words: Array, word_limit: int) -> Mixer:
-    rarities, levels = (contents.array(name, np.uint8, len(words)) for name in ("rarities", "match_levels"))
-    require(levels.max(initial=0) <= LEVELS and not levels[words <= 0].any(), "a match's level")
-    mixer = mixer_with_room(new_mixer(len(words), word_limit), int(np.count_nonzero(levels)), word_limit)
-    rows, updates = contents.array("gate.rows", np.int64), contents.array("gate.updates", np.int64, 1)
-    inputs = contents.array("gate.inputs", np.float32, len(rows), WIDTH + 1)
-    outputs = contents.array("gate.outputs", np.float32, WIDTH + 1, WIDTH)
-    sound = within(inputs, -1e5, 1e5) and within(outputs, -1e5, 1e5) and within(updates, 0, 2**62)
-    require(sound and within(rows, 0, len(mixer.inputs) - 1) and (inputs[:, -1] >= 0).all(), "the gate")
-    mixer.inputs[rows], mixer.input_squares[rows] = inputs[:, :-1], inputs[:, -1]
-    mixer.outputs[:], mixer.rarities[:], mixer.match_levels[:] = outputs, rarities, levels
-    mixer.bookmarks["updates"], mixer.bookmarks["top"] = updates, len(words)
-    rebuild_matches(mixer, words)
-    return mixer
+def must_relearn(contents: Contents, state: State) -> bool:
+    """Format 1 had other experts. Such a model gets its history back with no token seated, to learn anew."""
+    return contents.version == 1 and state.mixer is not None
 
 
 def checked_places(ledger: Ledger, first: int, top: int) -> tuple[Array, Array]:

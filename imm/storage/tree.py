@@ -52,7 +52,7 @@ def restore_tree(contents: Contents, name: str, words: Array, empty: Tree, open_
     check_bins(bins, dishes)
 
     random = contents.array(f"{name}.random", np.uint64, 1).copy()
-    tree = new_tree(words, *_hyperparameters(contents, name), max_depth, random, empty.skips_at)
+    tree = new_tree(words, *_hyperparameters(contents, name), max_depth, random)
     tree = tree._replace(bins=new_pool(BIN, reserved=1 + len(bins)))
     numbers = 1 + np.arange(len(bins), dtype=np.int32)
     goes_on = np.diff(bins[:, 0], append=-1) == 0

@@ -16,7 +16,7 @@ from streams.kernels.jit.decorators import entry
 pytestmark = pytest.mark.kernels
 
 LONGS = st.integers(-(2**63), 2**63 - 1)
-MATRICES = arrays(np.float32, (3, simd.WIDTH), elements=st.floats(-1000, 1000, width=32))
+MATRICES = arrays(np.float32, 3 * simd.WIDTH, elements=st.floats(-1000, 1000, width=32))
 
 
 def compiled(function):
@@ -26,6 +26,7 @@ def compiled(function):
 prefetch, eight_bytes, first_pair, swap_long = map(
     compiled, (intrinsics.prefetch, intrinsics.eight_bytes, intrinsics.first_pair, intrinsics.swap_long)
 )
+bit_length = compiled(intrinsics.bit_length)
 log, exp, dot = map(compiled, (vector_math.log, vector_math.exp, vector_math.dot))
 
 
@@ -64,7 +65,7 @@ def copy_row(matrix):
 
 
 def fill_rows(matrix):
-    simd.store(matrix, 0, simd.every(matrix[2, 5]))
+    simd.store(matrix, 0, simd.every(matrix[37]))
     simd.store(matrix, 1, simd.every(0.1))
     simd.store(matrix, 2, simd.every(3))
 
@@ -78,7 +79,7 @@ WRITERS = {
     "every": fill_rows,
     **{
         operation.__name__: combining(operation)
-        for operation in (simd.where_positive, operator.add, operator.sub, operator.mul)
+        for operation in (simd.where_positive, simd.at_most, operator.add, operator.sub, operator.mul)
     },
 }
 
@@ -102,7 +103,28 @@ def total_of_row(matrix, row):
 @given(MATRICES)
 def test_the_total_of_lanes(matrix):
     whole_numbers = matrix.round()  # whose sum is exact in any order
-    assert total_of_row(whole_numbers, 1) == simd.total(whole_numbers[1])
+    assert total_of_row(whole_numbers, 1) == simd.total(simd.load(whole_numbers, 1))
+
+
+@entry
+def rough_functions(matrix):
+    simd.store(matrix, 1, simd.rough_inverse_root(simd.load(matrix, 0)))
+    simd.store(matrix, 2, simd.rough_exp(simd.load(matrix, 2)))
+
+
+@given(arrays(np.float32, simd.WIDTH, elements=st.floats(2**-10, 1000, width=32)))
+def test_the_rough_functions_of_lanes(numbers):
+    logits = np.linspace(-3, 3, simd.WIDTH, dtype=np.float32)
+    matrix = np.concatenate([numbers, numbers, logits])
+    rough_functions(matrix)
+    assert simd.load(matrix, 1).tolist() == simd.rough_inverse_root(numbers).tolist()
+    assert simd.load(matrix, 1) == pytest.approx(numbers**-0.5, rel=0.04)
+    assert simd.load(matrix, 2) == pytest.approx(np.exp(logits), rel=0.02)
+
+
+@given(st.integers(0, 2**63 - 1))
+def test_bit_length(number):
+    assert bit_length(number) == intrinsics.bit_length(number) == number.bit_length()
 
 
 @given(st.floats(1e-300, 1e300))

@@ -4,12 +4,14 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from imm.kernels.experts.embeddings import COMMON, PLACES
+from imm.kernels.experts.word_classes import CLASSES, ENDINGS, GROUP, OWN, tier_of
 from imm.kernels.tree.dishes import dish_count, find_dish
 from imm.kernels.tree.layout import ROOT
 
 
 def context_of(tree, position, depth):
-    return tuple(int(tree.words[position - n - (n >= tree.skips_at)]) for n in range(1, depth + 1))
+    return tuple(int(tree.words[position - n]) for n in range(1, depth + 1))
 
 
 def table_sizes(tree, dish):
@@ -72,14 +74,50 @@ def check_tree(tree):
         assert {word: sum(sizes) for word, sizes in dishes.items()} == arrivals[context]
 
 
+def check_mixer(mixer, tree):
+    """The counts are those of the tokens held, and only what is common among them has weights."""
+    words, inputs, classes = tree.words, mixer.embeddings, mixer.network.classes
+    members, uses = classes.members, Counter()
+    assert np.array_equal(words > 0, mixer.rarities > 0)
+    assert mixer.held[0] == np.count_nonzero(words > 0)
+    for position in np.flatnonzero(words > 0).tolist():
+        word = 1
+        for place in range(PLACES):
+            word = words[position - 1 - place] if word > 0 else word
+            uses[PLACES * (1 + ENDINGS + max(int(word), 1)) + place] += 1
+            if word > 0:
+                uses[PLACES * (1 + int(members[word].ending) - OWN) + place] += 1
+    counts = inputs.uses["count"]
+    assert {at: counts[at] for at in np.flatnonzero(counts).tolist()} == uses
+    assert np.array_equal(inputs.uses["embedding"] > 0, counts >= COMMON)
+    weights = inputs.weights[: len(inputs.numbers.cells) * inputs.rows * 16].reshape(-1, inputs.rows * 16)
+    assert set(np.flatnonzero(weights.any(1))) <= set(inputs.uses["embedding"]) - {0}
+
+    root = tree.nodes.cells[ROOT]
+    dishes, known = tree.dishes.cells[root.row :][: dish_count(root)], np.flatnonzero(members["count"])
+    assert dict(dishes[["word", "customers"]].tolist()) == {word: members[word].count for word in known}
+    by_class = np.bincount(members["word_class"], members["count"], CLASSES)
+    assert np.array_equal(classes.counts, [*by_class.reshape(GROUP, GROUP).sum(1), *by_class])
+    for word_class in np.flatnonzero(classes.owners):
+        owner = classes.owners[word_class]
+        assert uses[PLACES * (1 + ENDINGS + owner)] >= COMMON
+        assert members[owner].word_class == word_class
+    listed = []
+    for tier in np.flatnonzero(classes.tiers):
+        word = classes.tiers[tier]
+        while word:
+            assert tier == tier_of(int(members[word].word_class), int(members[word].count))
+            listed.append(word)
+            word = members[word].next
+    assert sorted(listed) == known.tolist()
+
+
 def check_model(lm):
     state = lm._memory.state
-    for tree in state.trees:
-        check_tree(tree)
-        assert np.array_equal(tree.words > 0, tree.depths > 0)
+    check_tree(state.tree)
+    assert np.array_equal(state.tree.words > 0, state.tree.depths > 0)
     if state.mixer:
-        indexed = state.mixer.matches.slots["value"]
-        assert np.array_equal(np.sort(indexed[indexed > 0]), np.flatnonzero(state.mixer.match_levels))
+        check_mixer(state.mixer, state.tree)
     words = lm._memory.history
     assert np.count_nonzero(words > 0) == lm.stats().tokens
     if not state.closed_size:

@@ -10,6 +10,7 @@ import pytest
 import torch
 from support.contracts import reloaded
 
+from imm.kernels.experts.word_classes import CLASSES
 from language.corpora import BOOK, TEA
 from streams import feed
 
@@ -84,7 +85,8 @@ def test_a_batch_sends_little_and_so_does_a_little_learning(book, device, sent):
 
     everything = bytes_sent(lambda: lm.distribution([""], device))
     batch = bytes_sent(lambda: lm.distribution(contexts, device))
-    assert batch < 1000 * len(contexts) < len(lm.vocabulary) * len(contexts)
+    most = 1000 + 4 * CLASSES * lm.settings["adaptive"]  # the network sends a number for each class
+    assert batch < most * len(contexts) < 4 * len(lm.vocabulary) * len(contexts)
     assert bytes_sent(lambda: lm.generate_many(contexts, 1, top_p=0.9, device=device)) < batch + 1000
     lm.learn("the newest object")
     assert batch < bytes_sent(lambda: lm.distribution(contexts, device)) < batch + 80_000 < everything

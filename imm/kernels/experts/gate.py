@@ -1,122 +1,111 @@
-"""The gate: a network with one hidden layer that turns what is known of a context into experts' weights.
+"""The gate: a softmax regression from what is known of a context to the experts' weights.
 
-It never sees the word being predicted, so the mixture is a distribution.
+Each value of each feature adds to every expert's logit, and so does each embedding of the context. The gate
+never sees the word being predicted, so the mixture is a distribution.
+
+For every WIDTH experts, an input has a row of weights, and then a row of their summed squared gradients.
 """
 
-import math
+from typing import NamedTuple
 
-from imm.kernels.experts.layout import (
-    FIRST_PAIR_INPUT,
-    FIRST_WORD_INPUT,
-    LAST_WORDS,
-    PAIR_EXPERT,
-    PAIR_INPUTS,
-    SIGNS,
-    Mixer,
-)
+import numpy as np
+
+from imm.kernels.experts.embeddings import INPUTS, Embeddings, first_row, summed
+from imm.kernels.experts.layers import HIDDEN_ROWS
 from streams.kernels.arrays import Array
-from streams.kernels.batch import END_WORD
-from streams.kernels.index import combine
 from streams.kernels.jit.decorators import kernel
-from streams.kernels.jit.simd import WIDTH, Lanes, every, load, store, total, where_positive
+from streams.kernels.jit.simd import (
+    WIDTH,
+    Lanes,
+    at_most,
+    every,
+    load,
+    new_rows,
+    rough_exp,
+    rough_inverse_root,
+    store,
+)
 
-HIDDEN, WEIGHTS, _ERRORS, _BLAME = range(4)  # rows of `Mixer.scratch`
-_INPUTS = WIDTH + LAST_WORDS + 1
-_COMMON_PAIR = 16  # the sign of a restaurant with over 16 customers
-_INPUT_RATE = 0.5
-_OUTPUT_RATE = 0.002
-_LEAST_SQUARES = 1e-30  # marks a row as trained
-_MOST_SQUARES = 1e4  # keeps the steps large enough to follow an endless stream
-
-
-@kernel
-def word_input(word: int, back: int) -> int:
-    # END is never in a context, so the markers have its rows.
-    return FIRST_WORD_INPUT + LAST_WORDS * (END_WORD if word < 0 else int(word)) + back
-
-
-@kernel
-def pair_input(words: Array, position: int) -> int:
-    return FIRST_PAIR_INPUT + combine(combine(0, words[position - 1]), words[position - 2]) % PAIR_INPUTS
+_HEAD_START = 2.0  # of the first expert, which is the tree
+_RATE, _LEAST_SQUARES = 0.1, 0.03
+_MOST_SQUARES = 1e3  # keeps the steps large enough to follow an endless stream
 
 
-@kernel
-def _input(mixer: Mixer, row: int, words: Array, position: int, number: int) -> int:
-    if number < WIDTH:
-        return int(number * SIGNS + mixer.signs[row, number])
-    if number < WIDTH + LAST_WORDS:
-        return word_input(words[position - 1 - (number - WIDTH)], number - WIDTH)
-    return pair_input(words, position) if mixer.signs[row, PAIR_EXPERT] >= _COMMON_PAIR else FIRST_PAIR_INPUT
+class Gate(NamedTuple):
+    firsts: Array  # each feature's first input
+    rows: Array  # of all those inputs
+    activity: Array  # scratch, for each expert
 
 
 @kernel
-def _exponential(logits: Lanes) -> Lanes:
-    """Close to exp, as (1 + x / 256) ** 256, for x cut to [-20, 20]."""
-    low = logits + every(20)
-    low = where_positive(low, low)
-    high = every(40) - low
-    power = every(1 + 20 / 256) - where_positive(high, high) * every(1 / 256)
-    for _ in range(8):
-        power = power * power
-    return power
+def rows_for(experts: int) -> int:
+    """Those of one input."""
+    return 2 * ((experts + WIDTH - 1) // WIDTH)
+
+
+def new_gate(experts: int, features: list[int]) -> Gate:
+    """`features` are the numbers of their values."""
+    rows = new_rows(sum(features) * rows_for(experts))
+    rows.reshape(sum(features), -1)[: features[0], 0] = _HEAD_START
+    return Gate(np.cumsum([0, *features]), rows, new_rows(rows_for(experts) // 2))
 
 
 @kernel
-def weigh_experts(mixer: Mixer, row: int, words: Array, position: int) -> float:
-    """Put the experts' weights in `scratch[WEIGHTS]`, and return their sum."""
-    scratch, hidden = mixer.scratch, every(0)
-    for number in range(_INPUTS):
-        hidden = hidden + load(mixer.inputs, _input(mixer, row, words, position, number))
-    store(scratch, HIDDEN, where_positive(hidden, hidden))
-    logits = load(mixer.outputs, WIDTH)
-    for unit in range(WIDTH):
-        logits = logits + every(scratch[HIDDEN, unit]) * load(mixer.outputs, unit)
-    store(scratch, WEIGHTS, _exponential(logits))
-    weights = 0.0
-    for expert in range(WIDTH):
-        scratch[WEIGHTS, expert] *= mixer.opinions[row, expert] >= 0
-        weights += float(scratch[WEIGHTS, expert])
-    return weights
+def clear_input(gate: Gate, experts: int, feature: int, value: int) -> None:
+    for row in range(rows_for(experts)):
+        store(gate.rows, (gate.firsts[feature] + value) * rows_for(experts) + row, every(0))
 
 
 @kernel
-def mixed_probability(mixer: Mixer, row: int, weights: float) -> float:
-    probability = 0.0
-    for expert in range(WIDTH):
-        probability += mixer.scratch[WEIGHTS, expert] * mixer.opinions[row, expert]
-    return probability / weights
+def weigh(gate: Gate, inputs: Embeddings, features: Array, opinions: Array, weights: Array) -> float:
+    """Write the experts' weights, which sum to 1, and return the mixture of their opinions."""
+    rows = rows_for(len(opinions))
+    for row in range(0, rows, 2):
+        logits = summed(inputs, HIDDEN_ROWS + row)
+        for feature in range(len(features)):
+            logits = logits + load(gate.rows, (gate.firsts[feature] + features[feature]) * rows + row)
+        store(gate.activity, row // 2, rough_exp(logits))
+    whole = mixed = 0.0
+    for expert in range(len(opinions)):
+        weights[expert] = float(gate.activity[expert]) * int(opinions[expert] >= 0)
+        whole, mixed = whole + weights[expert], mixed + weights[expert] * opinions[expert]
+    scale = 1 / whole
+    for expert in range(len(opinions)):
+        weights[expert] *= scale
+    return mixed * scale
 
 
 @kernel
-def train_gate(
-    mixer: Mixer, row: int, words: Array, position: int, weights: float, probability: float
+def _step(rows: Array, row: int, errors: Lanes) -> None:
+    """AdaGrad. Each weight has its own rate, so that an expert with hardly any weight can still come back."""
+    squares = at_most(load(rows, row + 1) + errors * errors, every(_MOST_SQUARES))
+    store(rows, row + 1, squares)
+    store(
+        rows,
+        row,
+        load(rows, row) + errors * every(_RATE) * rough_inverse_root(squares + every(_LEAST_SQUARES)),
+    )
+
+
+@kernel
+def train(
+    gate: Gate,
+    inputs: Embeddings,
+    features: Array,
+    opinions: Array,
+    weights: Array,
+    mixed: float,
+    pace: float,
 ) -> None:
-    """One step up the gradient of log p. By an expert's logit, that is its posterior less its prior."""
-    scratch, bookmarks = mixer.scratch, mixer.bookmarks[0]
-    inverse, share = 1 / probability, 1 / weights
-    for expert in range(WIDTH):
-        scratch[_ERRORS, expert] = (
-            scratch[WEIGHTS, expert] * share * (mixer.opinions[row, expert] * inverse - 1)
-        )
-    errors = load(scratch, _ERRORS)
-    bookmarks.updates += 1
-    step = errors * every(_OUTPUT_RATE * (1 + 80_000 / (bookmarks.updates + 10_000)))
-    store(mixer.outputs, WIDTH, load(mixer.outputs, WIDTH) + step)
-    for unit in range(WIDTH):
-        outputs = load(mixer.outputs, unit)
-        scratch[_BLAME, unit] = total(outputs * errors)
-        store(mixer.outputs, unit, outputs + every(scratch[HIDDEN, unit]) * step)
-    blame = where_positive(load(scratch, HIDDEN), load(scratch, _BLAME))
-    squares = total(blame * blame)
-    for number in range(_INPUTS):  # AdaGrad, with one rate a row
-        at = _input(mixer, row, words, position, number)
-        mixer.input_squares[at] = min(max(mixer.input_squares[at] + squares, _LEAST_SQUARES), _MOST_SQUARES)
-        rate = _INPUT_RATE / math.sqrt(1 + mixer.input_squares[at])
-        store(mixer.inputs, at, load(mixer.inputs, at) + every(rate) * blame)
-
-
-@kernel
-def clear_word(mixer: Mixer, word: int) -> None:
-    for back in range(LAST_WORDS):
-        store(mixer.inputs, word_input(word, back), every(0))
-        mixer.input_squares[word_input(word, back)] = 0
+    """After `weigh`, one step up the gradient of log p. By a logit, that is its posterior less its weight."""
+    rows, inverse = rows_for(len(opinions)), 1 / mixed
+    for expert in range(WIDTH * rows // 2):
+        is_real = expert < len(opinions)
+        gate.activity[expert] = pace * weights[expert] * (opinions[expert] * inverse - 1) if is_real else 0.0
+    for row in range(0, rows, 2):
+        errors = load(gate.activity, row // 2)
+        for feature in range(len(features)):
+            _step(gate.rows, (gate.firsts[feature] + features[feature]) * rows + row, errors)
+        for number in range(INPUTS):
+            first = first_row(inputs, number)
+            _step(inputs.weights, first + HIDDEN_ROWS + row, errors * every(int(first > 0)))

@@ -1,154 +1,324 @@
-"""The adaptive mixture at work on a block of tokens. The trees go first, each through the whole block.
+"""The adaptive mixture: every family of experts, and the gate, at work on a token.
 
-Every function takes None for a mixer, and then compiles to nothing.
+The tree goes first, through a whole block of tokens, and leaves a verdict on each. A function that takes None
+for a mixer then compiles to nothing.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from imm.kernels.experts.gate import mixed_probability, pair_input, train_gate, weigh_experts, word_input
-from imm.kernels.experts.layout import DEEPEST, LAST_WORDS, TREE_EXPERTS, WHOLE, Mixer
-from imm.kernels.experts.longest_match import (
-    consult_matches,
-    index_token,
-    prefetch_match,
-    prefetch_matched,
-    unindex_token,
+from imm.kernels.blend import Blend
+from imm.kernels.experts import (
+    class_network,
+    context_cache,
+    embeddings,
+    gate,
+    tree_experts,
+    word_cache,
+    word_classes,
 )
-from imm.kernels.experts.recency_cache import consult_recent, forget_copy, rarity, recall_history
-from imm.kernels.tree.hyperparameters import BANDS
-from imm.kernels.tree.layout import BLOCK, Tree
-from streams.kernels.arrays import Array
+from imm.kernels.experts.class_network import ClassNetwork, new_class_network
+from imm.kernels.experts.embeddings import INPUTS, Embeddings, count_context, count_of, new_embeddings
+from imm.kernels.experts.gate import Gate, new_gate
+from imm.kernels.experts.pace import PACE, ROUTINE, take_step
+from imm.kernels.experts.recall import (
+    Caches,
+    begin_query,
+    new_caches,
+    note_change,
+    push,
+    push_held,
+    recall_history,
+)
+from imm.kernels.experts.tree_experts import VERDICT
+from imm.kernels.tree.dishes import dish_at, find_dish
+from imm.kernels.tree.layout import BLOCK, LEAD, ROOT, Tree
+from imm.kernels.tree.path import share_by_order
+from streams.kernels.arrays import Array, zeros
+from streams.kernels.batch import END_WORD, UNKNOWN_WORD
 from streams.kernels.jit.decorators import entry, kernel, subroutine
 from streams.kernels.jit.intrinsics import prefetch
-from streams.kernels.jit.simd import WIDTH
+from streams.kernels.lexicon import Lexicon
 
-EXPERT_TREES, EXPERT_DEPTHS = (np.array(column) for column in zip(*TREE_EXPERTS, strict=True))
-FIRST_EXPERTS = np.searchsorted(EXPERT_TREES, np.arange(EXPERT_TREES[-1] + 2))  # of each tree
-MATCH, POLL, TEACH = range(3)  # stages
-_AHEAD = 4  # tokens between a fetch and its use
+FAMILIES = (tree_experts, context_cache, word_cache, class_network)
+# Where each family's experts begin among all, and its features.
+_, _CONTEXTS, _WORDS, _NETWORK, EXPERTS = np.cumsum([0, *(family.EXPERTS for family in FAMILIES)]).tolist()
+_, _CONTEXT_FEATURES, _, _OWNER_FEATURE, FEATURES = np.cumsum(
+    [0, *(len(family.FEATURES) for family in FAMILIES)]
+).tolist()
+_AHEAD = 3  # tokens between a fetch and its use
+
+
+class Mixer(NamedTuple):
+    rarities: Array  # of each token in the history, when it was learned; 0 where the mixer holds none
+    held: Array  # the number of those tokens
+    pace: Array
+    embeddings: Embeddings
+    network: ClassNetwork
+    gate: Gate
+    caches: Caches
+    # Scratch:
+    verdicts: Array  # for each token of a block
+    opinions: Array  # for each expert
+    weights: Array
+    features: Array
+
+
+def _new_scratch() -> tuple[Array, Array, Array, Array]:
+    return (
+        zeros(BLOCK, VERDICT),
+        zeros(EXPERTS, np.float64),
+        zeros(EXPERTS, np.float64),
+        zeros(FEATURES, np.int64),
+    )
+
+
+def new_mixer(history: int, word_limit: int) -> Mixer:
+    """An untrained mixer for a history of this length, and word numbers below the limit."""
+    features = [values for family in FAMILIES for values in family.FEATURES]
+    learned = new_embeddings(gate.rows_for(EXPERTS)), new_class_network(), new_gate(EXPERTS, features)
+    mixer = Mixer(
+        zeros(history, np.uint8),
+        zeros(1, np.int64),
+        zeros(1, PACE),
+        *learned,
+        new_caches(history, 0),
+        *_new_scratch(),
+    )
+    return mixer_with_room(mixer, 0, word_limit)
+
+
+def mixer_with_room(mixer: Mixer, tokens: int, word_limit: int) -> Mixer:
+    """A mixer that can learn so many more tokens, of words below the limit."""
+    return mixer._replace(
+        embeddings=embeddings.with_room(mixer.embeddings, INPUTS * tokens, word_limit),
+        network=mixer.network._replace(classes=word_classes.with_room(mixer.network.classes, word_limit)),
+        caches=mixer.caches._replace(words=word_cache.with_room(mixer.caches.words, word_limit)),
+    )
+
+
+def with_own_scratch(mixer: Mixer) -> Mixer:
+    """The same mixer, for another thread to query."""
+    return Mixer(
+        mixer.rarities,
+        mixer.held,
+        mixer.pace,
+        mixer.embeddings._replace(context=zeros(INPUTS, np.int32)),
+        ClassNetwork(mixer.network.classes, mixer.network.layers, *class_network.new_scratch()),
+        mixer.gate._replace(activity=zeros(len(mixer.gate.activity), np.float32)),
+        new_caches(int(mixer.caches.recent.marks[0].top), len(mixer.network.classes.members)),
+        *_new_scratch(),
+    )
 
 
 @kernel
-def consult_tree(
-    mixer: Mixer | None, row: int, tree: Tree, which: int, steps: int, probability: float
+def note_verdict(
+    mixer: Mixer | None, row: int, tree: Tree, words: Array, position: int, steps: int, score: float
 ) -> None:
-    """Note the opinions and the signs of one tree's experts, from its path."""
     if mixer is not None:
-        for expert in range(FIRST_EXPERTS[which], FIRST_EXPERTS[which + 1]):
-            depth = EXPERT_DEPTHS[expert]
-            step = tree.path[min(max(depth, 0), steps - 1)]
-            mixer.opinions[row, expert] = probability if depth == WHOLE else step.probability
-            sign = step.bucket % BANDS + 1 if 0 < depth < steps else 0
-            mixer.signs[row, expert] = step.bucket if depth == DEEPEST else sign
+        tree_experts.write_verdict(mixer.verdicts[row], tree, words, position, steps, score)
 
 
 @kernel
-def note_rarity(mixer: Mixer | None, tree: Tree, position: int, probability: float) -> None:
+def note_seating(mixer: Mixer | None, row: int, reached_root: bool) -> None:
     if mixer is not None:
-        mixer.rarities[position] = rarity(tree, probability)
+        mixer.verdicts[row].reached_root = reached_root
 
 
 @kernel
-def _prefetch_inputs(mixer: Mixer, words: Array, position: int) -> None:
-    prefetch(mixer.input_squares, word_input(words[position - 1], 0))
-    prefetch(mixer.inputs, WIDTH * pair_input(words, position))
-    for back in range(LAST_WORDS):
-        prefetch(mixer.inputs, WIDTH * word_input(words[position - 1], back))
+def _consult(mixer: Mixer, row: int, words: Array, position: int, word: int) -> float:
+    """The mixture's probability of a word, where the recent text ends."""
+    caches, opinions, features = mixer.caches, mixer.opinions[:EXPERTS], mixer.features[:FEATURES]
+    embeddings.look_up(mixer.embeddings, mixer.network.classes.members, words, position)
+    favourite = mixer.verdicts[row].favourite
+    tree_experts.consult(mixer.verdicts[row], word, opinions, features)
+    context_cache.consult(
+        caches.contexts, caches.recent, word, favourite, opinions[_CONTEXTS:], features[_CONTEXT_FEATURES:]
+    )
+    word_cache.consult(caches.words, caches.recent, word, opinions[_WORDS:])
+    class_network.consult(
+        mixer.network, mixer.embeddings, word, favourite, opinions[_NETWORK:], features[_OWNER_FEATURE:]
+    )
+    return gate.weigh(mixer.gate, mixer.embeddings, features, opinions, mixer.weights)
 
 
 @kernel
-def prefetch_block(mixer: Mixer | None, words: Array, start: int, stop: int) -> None:
-    if mixer is not None:
-        for position in range(start, stop):
-            prefetch_match(mixer, words, position)
-            _prefetch_inputs(mixer, words, position)
+def _look_ahead(mixer: Mixer, words: Array, positions: Array, row: int) -> None:
+    last = len(positions) - 1
+    near, far = words[positions[min(row + _AHEAD, last)]], words[positions[min(row + 2 * _AHEAD, last)]]
+    embeddings.prefetch_uses(mixer.embeddings, far)
+    prefetch(mixer.network.classes.members, far)
+    word_cache.prefetch_word(mixer.caches.words, far)
+    embeddings.prefetch_weights(mixer.embeddings, near)
 
 
 @kernel
-def _note_growth(mixer: Mixer, start: int, stop: int, is_new: bool) -> None:
-    marks = mixer.bookmarks[0]
-    marks.top = max(marks.top, stop)
-    if not is_new or start < marks.stop:
-        forget_copy(mixer, stop)
+def _rarity(mixer: Mixer, word: int) -> int:
+    return word_cache.rarity_of(count_of(mixer.embeddings, word), mixer.held[0]) * int(word >= 0)
+
+
+# Learning and forgetting
+
+
+@kernel
+def has_room_to_mix(mixer: Mixer | None) -> bool:
+    if mixer is None:
+        return True
+    return embeddings.has_room(mixer.embeddings, BLOCK)
+
+
+@kernel
+def _hold_token(mixer: Mixer, history: Array, position: int) -> None:
+    mixer.rarities[position] = _rarity(mixer, history[position])
+    mixer.held[0] += 1
+    count_context(mixer.embeddings, mixer.network.classes.members, history, position, 1)
+
+
+@kernel
+def _note_new_owner(mixer: Mixer, word_class: int) -> None:
+    """What the gate has learned about a class was about its last owner."""
+    if word_class >= 0:
+        gate.clear_input(mixer.gate, EXPERTS, _OWNER_FEATURE, word_class)
 
 
 @subroutine
-def _match_tokens(mixer: Mixer, history: Array, positions: Array) -> None:
-    """Ask the longest match about each token, and then index it."""
-    for row in range(-2 * _AHEAD, len(positions)):
-        if row + 2 * _AHEAD < len(positions):
-            prefetch_match(mixer, history, positions[row + 2 * _AHEAD])
-        if 0 <= row + _AHEAD < len(positions):
-            prefetch_matched(mixer, history, positions[row + _AHEAD])
-        if row >= 0:
-            consult_matches(mixer, row, history, history, positions[row], history[positions[row]])
-            index_token(mixer, history, positions[row])
-
-
-@subroutine
-def _poll_recent(mixer: Mixer, history: Array, positions: Array) -> None:
-    """Count the votes on each token. The positions rise, with no gap of zeros between them."""
-    copied = shift = 0
-    for row, position in enumerate(positions):
-        if position >= copied:
-            copied = min(position + BLOCK, positions[-1] + 1)
-            shift = recall_history(mixer, history, copied) - copied
-        consult_recent(mixer, row, position + shift, history[position])
-
-
-@subroutine
-def _teach_gate(mixer: Mixer, history: Array, positions: Array, scores: Array) -> None:
-    """Once all experts have been heard: score each token, and then learn from it."""
-    for row in range(-_AHEAD, len(positions)):
-        if row + _AHEAD < len(positions):
-            _prefetch_inputs(mixer, history, positions[row + _AHEAD])
-        if row >= 0:
-            weights = weigh_experts(mixer, row, history, positions[row])
-            scores[row] = mixed_probability(mixer, row, weights)
-            train_gate(mixer, row, history, positions[row], weights, scores[row])
-
-
-@kernel
-def admit_block(mixer: Mixer | None, history: Array, positions: Array, is_new: bool, scores: Array) -> None:
-    """Take in tokens that the trees have just seated. New ones are scored, and teach the gate."""
+def learn_tokens(
+    mixer: Mixer | None, lexicon: Lexicon, history: Array, positions: Array, scores: Array
+) -> None:
+    """Score each new token that the tree has just seated, and then learn from it."""
     if mixer is not None and len(positions):
-        _note_growth(mixer, positions[0], positions[-1] + 1, is_new)
-        _match_tokens(mixer, history, positions)
-        if is_new:
-            _poll_recent(mixer, history, positions)
-            _teach_gate(mixer, history, positions, scores)
+        caches, network, inputs, pace = mixer.caches, mixer.network, mixer.embeddings, mixer.pace[0]
+        opinions, features = mixer.opinions[:EXPERTS], mixer.features[:FEATURES]
+        note_change(caches, positions[0], positions[-1] + 1)
+        for row, position in enumerate(positions):
+            _look_ahead(mixer, history, positions, row)
+            if not row or position != positions[row - 1] + 1:
+                recall_history(caches, history, mixer.rarities, position)
+            word, verdict = history[position], mixer.verdicts[row]
+            scores[row] = _consult(mixer, row, history, position, word)
+            is_routine = verdict.probability >= ROUTINE
+            factor = take_step(pace, is_routine)
+            gate.train(mixer.gate, inputs, features, opinions, mixer.weights, scores[row], factor)
+            if not is_routine:
+                class_network.train(network, inputs, word, pace.steps, factor)
+            count = network.classes.members[word].count + verdict.reached_root
+            class_network.set_count(network, lexicon, word, count)
+            _note_new_owner(mixer, class_network.learn(network, inputs, word, pace.steps))
+            _hold_token(mixer, history, position)
+            push_held(caches, history, mixer.rarities, position)
+
+
+learn_all = entry(learn_tokens)  # the same, for Python to call
+
+
+@subroutine
+def follow_root(mixer: Mixer | None, lexicon: Lexicon, tree: Tree, positions: Array) -> None:
+    """Catch up with the root's counts, after the tree has moved tokens that are not new."""
+    if mixer is not None:
+        for position in positions:
+            rank = find_dish(tree, ROOT, tree.words[position])
+            count = dish_at(tree, tree.nodes.cells[ROOT], rank).customers if rank >= 0 else 0
+            class_network.set_count(mixer.network, lexicon, tree.words[position], count)
+
+
+@subroutine
+def hold_tokens(mixer: Mixer | None, history: Array, positions: Array) -> None:
+    """Take tokens in again that have been learned before, without another step of training."""
+    if mixer is not None and len(positions):
+        note_change(mixer.caches, positions[0], positions[-1] + 1)
+        for position in positions:
+            _hold_token(mixer, history, position)
 
 
 @entry
-def run_stage(stage: int, mixer: Mixer, history: Array, positions: Array, scores: Array) -> None:
-    """One part of `admit_block`, for a thread."""
-    if stage == MATCH:
-        _note_growth(mixer, positions[0], positions[-1] + 1, True)
-        _match_tokens(mixer, history, positions)
-    elif stage == POLL:
-        _poll_recent(mixer, history, positions)
-    else:
-        _teach_gate(mixer, history, positions, scores)
+def recount(mixer: Mixer, lexicon: Lexicon, tree: Tree, firsts: Array, positions: Array) -> None:
+    """Count what a new mixer would hold of a loaded tree. `firsts` has a position of each word."""
+    follow_root(mixer, lexicon, tree, firsts)
+    hold_tokens(mixer, tree.words, positions)
 
 
-@kernel
-def dismiss_block(mixer: Mixer | None, history: Array, positions: Array, stop: int) -> None:
+@subroutine
+def unlearn_tokens(mixer: Mixer | None, history: Array, positions: Array, start: int, stop: int) -> None:
+    """The tokens are all those of a stretch of the history, whose markers may be about to go too."""
     if mixer is not None:
-        forget_copy(mixer, stop)
+        note_change(mixer.caches, start - LEAD, stop)
         for position in positions:
-            prefetch_match(mixer, history, position)
-        for position in positions:
-            unindex_token(mixer, history, position)
-            mixer.rarities[position] = 0
+            if mixer.rarities[position]:  # a job that failed may not have come this far
+                mixer.rarities[position] = 0
+                mixer.held[0] -= 1
+                count_context(mixer.embeddings, mixer.network.classes.members, history, position, -1)
+                before = max(history[position - 1], END_WORD)
+                _note_new_owner(mixer, class_network.unlearn(mixer.network, mixer.embeddings, before))
 
 
-@kernel
-def mix_block(
-    mixer: Mixer | None, history: Array, words: Array, positions: Array, cell: int, scores: Array
-) -> None:
-    """Score a query's tokens, which the trees have been asked about. The first is in the copy's `cell`."""
-    if mixer is not None:
+# Asking
+
+
+@subroutine
+def _recall_query(mixer: Mixer, history: Array, words: Array, stop: int) -> None:
+    """Make the recent text end with a query's words before `stop`."""
+    for position in range(begin_query(mixer.caches, history, mixer.rarities, words, stop), stop):
+        push(mixer.caches, words[position], _rarity(mixer, words[position]))
+
+
+@subroutine
+def mix_scores(mixer: Mixer | None, history: Array, words: Array, positions: Array, scores: Array) -> None:
+    """Score tokens that follow each other in a query, and that the tree has given its verdicts on."""
+    if mixer is not None and len(positions):
+        _recall_query(mixer, history, words, positions[0])
         for row, position in enumerate(positions):
-            consult_recent(mixer, row, cell + row, words[position])
-            consult_matches(mixer, row, history, words, position, words[position])
-            scores[row] = mixed_probability(mixer, row, weigh_experts(mixer, row, words, position))
+            _look_ahead(mixer, words, positions, row)
+            scores[row] = _consult(mixer, row, words, position, words[position])
+            push(mixer.caches, words[position], _rarity(mixer, words[position]))
+
+
+@kernel
+def share_weights(
+    mixer: Mixer | None, blend: Blend, tree: Tree, steps: int, words: Array, position: int
+) -> float:
+    """After `walk`, have the gate share the weight among the experts. Return what the base gets directly."""
+    if mixer is None:
+        share_by_order(tree, steps, 1.0)
+        return 0.0
+    caches, weights = mixer.caches, mixer.weights
+    note_verdict(mixer, 0, tree, words, position, steps, 1.0)
+    _recall_query(mixer, tree.words, words, position)
+    _consult(mixer, 0, words, position, UNKNOWN_WORD)
+    context_cache.share(caches.contexts, weights[_CONTEXTS:], blend)
+    word_cache.share(caches.words, caches.recent, weights[_WORDS:], blend)
+    class_network.share(mixer.network, weights[_NETWORK:], blend)
+    return tree_experts.share(mixer.verdicts[0], tree, steps, weights, blend)
+
+
+@kernel
+def weigh_unlisted(mixer: Mixer | None) -> None:
+    """Call it before `unlisted_mass` or `nominate_above`."""
+    if mixer is not None:
+        class_network.weigh_classes(mixer.network)
+
+
+@kernel
+def unlisted_mass(mixer: Mixer | None, word: int) -> float:
+    if mixer is None:
+        return 0.0
+    cached = word_cache.mass_of(mixer.caches.words, mixer.caches.recent, word)
+    return cached + class_network.mass_of(mixer.network, word)
+
+
+@subroutine
+def nominate_above(mixer: Mixer | None, least: float, blend: Blend) -> None:
+    """Nominate every word with so much `unlisted_mass`. It must have half of that from one family."""
+    if mixer is not None:
+        word_cache.nominate_above(mixer.caches.words, mixer.caches.recent, least / 2, blend)
+        class_network.nominate_above(mixer.network, least / 2, blend)
+
+
+@subroutine
+def unlisted_word_at(mixer: Mixer | None, tree: Tree, point: float) -> int:
+    """The word under a point below the blend's `unlisted_mass`, or through rounding, UNKNOWN_WORD."""
+    if mixer is None:
+        return UNKNOWN_WORD
+    if point < mixer.weights[_NETWORK]:
+        return class_network.word_at(mixer.network, tree, point)
+    return word_cache.word_at(mixer.caches.words, mixer.caches.recent, point - mixer.weights[_NETWORK])

@@ -7,16 +7,23 @@ import math
 
 import numpy as np
 
-from imm.kernels.experts.gate import clear_word
-from imm.kernels.experts.layout import Mixer
-from imm.kernels.experts.mixture import admit_block, consult_tree, dismiss_block, note_rarity
+from imm.kernels.experts.mixture import (
+    Mixer,
+    follow_root,
+    has_room_to_mix,
+    hold_tokens,
+    learn_tokens,
+    note_seating,
+    note_verdict,
+    unlearn_tokens,
+)
 from imm.kernels.learn.tasks import LEARN, NEW, RESAMPLE, SEAT, UNSEAT, WIPE, WRITE
 from imm.kernels.shards.frozen_root import defer, is_frozen
 from imm.kernels.state import State
 from imm.kernels.tree.capacity import has_room, has_room_to_remove
 from imm.kernels.tree.gibbs import add_token, remove_token
 from imm.kernels.tree.hyperparameters import adapt
-from imm.kernels.tree.layout import BLOCK, LEAD, MAIN, Tree, token_positions
+from imm.kernels.tree.layout import BLOCK, LEAD, ROOT, Tree, token_positions
 from imm.kernels.tree.new_words import count_spelling, spelling_log_probability
 from imm.kernels.tree.path import TINY, pass_shares_up, share_by_order, walk
 from imm.kernels.tree.prefetch import look_ahead_at
@@ -31,8 +38,7 @@ _SETTLED = 200_000  # nodes; in a larger tree, a quarter of the tokens are enoug
 PROGRESS = record(
     task=np.int64,
     done=np.int64,  # of its tokens, in whole blocks
-    tree=np.int64,
-    seated=np.int64,  # of the block's tokens, in that tree
+    seated=np.int64,  # of the block's tokens
     log_probability=np.float64,
     letters_wanted=np.int64,
 )
@@ -63,16 +69,12 @@ def reseat(
     positions: Array,
     done: int,
     mixer: Mixer | None,
-    which: int,
     scores: Array,
 ) -> int:
     """UNSEAT or SEAT each token from `positions[done]` on, or both. Return how far there was room to go.
 
-    The n-th token's probability goes to `scores[n]`, and the opinions of the tree, which is number `which`
-    of the model's, to the mixer's n-th row.
+    The n-th token's probability goes to `scores[n]`, and the tree's verdict on it to the mixer's n-th row.
     """
-    if mixer is not None:
-        mixer.bookmarks[0].queried = 0  # the last query's words were rated by the tree as it was
     frozen = is_frozen(tree)
     top = 1 if frozen else 0
     for block in range(done, len(positions), BLOCK):
@@ -92,13 +94,11 @@ def reseat(
                 steps, probability = walk(tree, tree.words, position, word, closed_size)
                 if not has_room(tree, steps, top):
                     return row
-                if not opcode & UNSEAT:
-                    if which == MAIN:
-                        scores[row] = probability
-                        note_rarity(mixer, tree, position, probability)
-                    consult_tree(mixer, row, tree, which, steps, probability)
+                scores[row], before = probability, tree.nodes.cells[ROOT].customers
+                note_verdict(mixer, row, tree, tree.words, position, steps, probability)
                 _adapt_buckets(tree, steps, probability)
                 reaches_root = add_token(tree, position, steps, probability, top)
+                note_seating(mixer, row, tree.nodes.cells[ROOT].customers > before)
                 if frozen:
                     defer(tree, word, 1, int(tree.depths[position]) - 1, reaches_root)
     return len(positions)
@@ -121,7 +121,7 @@ def _has_room_to_write(lexicon: Lexicon, batch: Batch, task: Record, progress: R
 @kernel
 def _write(state: State, batch: Batch, task: Record, start: int, stop: int) -> float:
     """Write the task's words from `start` to `stop`. Return the log-probability of new words' spellings."""
-    words, spelled = state.trees[MAIN].words, 0.0
+    words, spelled = state.tree.words, 0.0
     if task.marker and start == task.place:
         for position in range(start - LEAD, start):
             words[position] = task.marker
@@ -143,39 +143,26 @@ def _write(state: State, batch: Batch, task: Record, start: int, stop: int) -> f
 
 
 @kernel
-def _wipe(state: State, mixer: Mixer | None, task: Record) -> None:
-    words = state.trees[MAIN].words
+def _wipe(state: State, task: Record) -> None:
+    words = state.tree.words
     for position in range(task.place, task.place + task.length):
         word = words[position]
         if not state.closed_size and word > END_WORD:
             if state.lexicon.words.cells[word].uses == 1:
                 count_spelling(state.spelling, state.lexicon, word, -1)
-                if mixer is not None:
-                    clear_word(mixer, word)
             drop_use(state.lexicon, word)
         words[position] = 0
 
 
 @kernel
 def _reseat_block(state: State, opcode: int, positions: Array, progress: Record) -> bool:
-    """Take a block of tokens through each tree in turn. False if it has to pause."""
-    while progress.tree < len(state.trees):
-        tree, which = state.trees[progress.tree], progress.tree
-        progress.seated = reseat(
-            tree, state.closed_size, opcode, positions, progress.seated, state.mixer, which, state.scores
-        )
-        if progress.seated < len(positions):
-            return False
-        progress.tree, progress.seated = which + 1, 0
-    progress.tree = 0
-    return True
-
-
-@kernel
-def _has_room_to_mix(mixer: Mixer | None) -> bool:
-    if mixer is None:
-        return True
-    return index_room(mixer.matches) >= BLOCK
+    """Take a block of tokens through the tree. False if it has to pause."""
+    tree, mixer = state.tree, state.mixer
+    seated = reseat(tree, state.closed_size, opcode, positions, progress.seated, mixer, state.scores)
+    if not opcode & NEW:
+        follow_root(mixer, state.lexicon, tree, positions[: seated + 1])
+    progress.seated = seated if seated < len(positions) else 0
+    return seated == len(positions)
 
 
 @kernel
@@ -191,10 +178,10 @@ def _log_product(probabilities: Array, count: int) -> float:
 
 @kernel
 def _run_block(state: State, batch: Batch, task: Record, progress: Record) -> bool:
-    opcode, words = task.opcode, state.trees[MAIN].words
+    opcode, words = task.opcode, state.tree.words
     start = task.place + progress.done
     stop = min(start + BLOCK, task.place + task.length)
-    if opcode & SEAT and not _has_room_to_mix(state.mixer):
+    if opcode & SEAT and not has_room_to_mix(state.mixer):
         return False
     if opcode & WRITE:
         if not _has_room_to_write(state.lexicon, batch, task, progress):
@@ -204,10 +191,12 @@ def _run_block(state: State, batch: Batch, task: Record, progress: Record) -> bo
     if opcode & RESAMPLE and not _reseat_block(state, opcode, positions, progress):
         return False
     if not opcode & LEARN:
-        dismiss_block(state.mixer, words, positions, stop)
-    elif opcode & RESAMPLE == SEAT:
-        admit_block(state.mixer, words, positions, opcode & NEW != 0, state.scores)
+        unlearn_tokens(state.mixer, words, positions, start, stop)
+    elif opcode & NEW:
+        learn_tokens(state.mixer, state.lexicon, words, positions, state.scores)
         progress.log_probability += _log_product(state.scores, len(positions))
+    elif opcode == SEAT:
+        hold_tokens(state.mixer, words, positions)
     progress.done = stop - task.place
     return True
 
@@ -222,6 +211,6 @@ def run_job(state: State, batch: Batch, tasks: Array, progresses: Array) -> bool
             return False
         if progress.done == task.length:
             if task.opcode & WIPE:
-                _wipe(state, state.mixer, task)
+                _wipe(state, task)
             progress.task, progress.done = progress.task + 1, 0
     return True

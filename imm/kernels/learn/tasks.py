@@ -9,10 +9,10 @@ from streams.kernels.arrays import Array, record
 
 # An opcode is a set of these bits. Each token goes through WRITE, UNSEAT, SEAT and WIPE in this order.
 WRITE = 1  # copy words from the batch into the history
-UNSEAT = 2  # take the tokens out of the trees
-SEAT = 4  # put them into the trees
+UNSEAT = 2  # take the tokens out of the tree
+SEAT = 4  # put them into the tree
 WIPE = 8  # take the words out of the history, once the whole stretch is unseated
-NEW = 16  # with SEAT: the tokens are scored, and teach the gate
+NEW = 16  # with SEAT: the tokens are scored, and train the mixture
 RESAMPLE = UNSEAT | SEAT
 ADMIT = SEAT | NEW
 LEARN = WRITE | ADMIT

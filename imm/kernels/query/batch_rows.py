@@ -4,41 +4,40 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imm.kernels.experts.layout import REACH, RECENT, Mixer
-from imm.kernels.experts.recency_cache import first_voter, recall_history
-from imm.kernels.query.distribution import Blend, add_loose, blend_context, recent_mass
+from imm.kernels.blend import Blend, add_loose
+from imm.kernels.experts.mixture import Mixer, weigh_unlisted
+from imm.kernels.experts.recall import Caches, recall_all
+from imm.kernels.experts.recent_text import RECENT, cell_at
+from imm.kernels.experts.word_cache import EXPERTS, mass_of_voter
+from imm.kernels.experts.word_classes import CLASSES
+from imm.kernels.query.distribution import blend_context
 from imm.kernels.query.sample import next_copy
 from imm.kernels.query.score import lay_out
 from imm.kernels.state import State
 from imm.kernels.tree.dishes import dish_count
-from imm.kernels.tree.layout import LEAD, MAIN, ROOT
-from streams.kernels.arrays import Array, Record, record
+from streams.kernels.arrays import Array, record
 from streams.kernels.batch import UNKNOWN_WORD, Batch
 from streams.kernels.jit.decorators import entry, kernel, subroutine
 from streams.kernels.lexicon import Lexicon
 
-# A context is `length` words from `start`, its LEAD markers included. The first `rated` have their rarities.
-SPAN = record(start=np.int64, length=np.int64, rated=np.int64)
-
+SPAN = record(start=np.int64, length=np.int64)  # of a context, its LEAD markers included
 ROW = record(context=np.int32, cell=np.int32, dishes=np.int32, weight=np.float32, discount=np.float32)
 LOOSE = record(context=np.int32, word=np.int32, mass=np.float32)
-# The weights of the two recency experts whose votes ignore the context's words, and the number of cells
-# between the end of the history and the end of the context.
-CACHE_WEIGHTS = record(plain=np.float32, loud=np.float32, distance=np.int32)
 
 
 class Contexts(NamedTuple):
     words: Array
-    rarities: Array  # of each word, so that a context that has grown by one is not walked again
     spans: Array
 
 
 class SparseRows(NamedTuple):
-    shares: Array  # for each context: the weight of each tree's root, and then the floor
-    cache_weights: Array  # for each context
-    rows: Array  # for each tree: its other rows
+    shares: Array  # for each context: the weight of the root, and the floor
+    # The next two are empty in a plain model.
+    cache_worths: Array  # for each context: the word cache's `worths`, and the context's length
+    class_worths: Array  # for each context: the network's
+    rows: Array  # those below the root
     loose: Array
-    counts: Array  # of each tree's rows, and then of the loose words
+    counts: Array  # of the rows, and of the loose words
 
 
 @entry
@@ -48,60 +47,44 @@ def lay_out_contexts(lexicon: Lexicon, batch: Batch, contexts: Contexts) -> None
         span.length = lay_out(lexicon, batch, message, contexts.words[span.start :])
 
 
-@kernel
-def _recall_rated(mixer: Mixer | None, history: Array, contexts: Contexts, span: Record) -> None:
-    """Put the context's words whose rarities are known in the recency cache, so that none is walked again."""
-    if mixer is not None:  # noqa: SIM102 - Numba drops the branch only if this test stands alone
-        if span.rated:
-            marks = mixer.bookmarks[0]
-            base, first = recall_history(mixer, history, marks.top), max(0, span.length - REACH)
-            marks.query_first, marks.queried = first, max(0, span.rated - first)
-            for number in range(marks.queried):
-                mixer.recent_words[base + number] = contexts.words[span.start + first + number]
-                mixer.recent_rarities[base + number] = contexts.rarities[span.start + first + number]
+@entry
+def write_voters(caches: Caches, history: Array, rarities: Array, voters: Array) -> None:
+    """Write the words of the history's last RECENT cells, and in a second row their rarities."""
+    recall_all(caches, history, rarities)
+    for number in range(RECENT):
+        cell = cell_at(caches.recent, caches.recent.marks[0].now - RECENT + number)
+        voters[0, number], voters[1, number] = max(cell.word, 0), cell.rarity * int(cell.word > 0)
 
 
 @subroutine
-def _split_votes(blend: Blend, mixer: Mixer | None, contexts: Contexts, span: Record, rest: Record) -> None:
-    """Add the recency cache's votes that depend on this context to the loose words.
-
-    The other votes are the same for all contexts but for their weights, which go to `rest` for torch.
-    """
+def _write_unlisted(blend: Blend, mixer: Mixer | None, context: int, length: int, sparse: SparseRows) -> None:
+    """The votes of the context's own words become loose words. Torch adds the history's, and the classes."""
     if mixer is not None:
-        cell, worths = int(blend.summary[0].cell), blend.vote_worths
-        first, own = first_voter(cell), max(LEAD + mixer.bookmarks[0].copied, first_voter(cell))
-        rest.plain, rest.loud, rest.distance = worths[0], worths[1], min(cell - own, RECENT)
-        conditional = 0.0, 0.0, worths[2], worths[3], worths[4]
-        for voter in range(first, own):  # apart from the last loop, so that it vectorises
-            blend.vote_masses[np.uint64(voter - first)] = recent_mass(mixer, conditional, cell, voter)
-        every = worths[0], worths[1], worths[2], worths[3], worths[4]
-        for voter in range(own, cell):
-            blend.vote_masses[np.uint64(voter - first)] = recent_mass(mixer, every, cell, voter)
-        for voter in range(first, cell):
-            if blend.vote_masses[np.uint64(voter - first)] > 0:
-                add_loose(blend, mixer.recent_words[voter], blend.vote_masses[voter - first])
-        for position in range(max(span.rated, span.length - REACH), span.length):
-            contexts.rarities[span.start + position] = mixer.recent_rarities[cell - span.length + position]
-        span.rated = span.length
+        cache, recent = mixer.caches.words, mixer.caches.recent
+        for distance in range(1, min(length, RECENT) + 1):
+            word = cell_at(recent, recent.marks[0].now - distance).word
+            add_loose(blend, word, mass_of_voter(cache, recent, distance))
+        for window in range(EXPERTS):
+            sparse.cache_worths[context, window] = cache.worths[window]
+        sparse.cache_worths[context, EXPERTS] = length
+        weigh_unlisted(mixer)
+        for word_class in range(CLASSES):
+            sparse.class_worths[context, word_class] = mixer.network.worths[word_class]
 
 
 @kernel
 def _write_blend(blend: Blend, state: State, context: int, sparse: SparseRows) -> None:
-    summary, counts, last = blend.summary[0], sparse.counts, len(state.trees)
-    sparse.shares[context, last] = summary.floor
-    for term in blend.terms[: summary.terms]:
-        if term.node == ROOT:
-            sparse.shares[context, term.tree] = term.weight
-        else:
-            node = state.trees[term.tree].nodes.cells[term.node]
-            row = sparse.rows[term.tree, counts[term.tree]]
-            row.context, row.cell, row.dishes = context, node.row, dish_count(node)
-            row.weight, row.discount = term.weight, term.discount
-            counts[term.tree] += 1
+    summary, counts = blend.summary[0], sparse.counts
+    sparse.shares[context, 0], sparse.shares[context, 1] = blend.terms[0].weight, summary.floor
+    for term in blend.terms[1 : summary.terms]:
+        node, row = state.tree.nodes.cells[term.node], sparse.rows[counts[0]]
+        row.context, row.cell, row.dishes = context, node.row, dish_count(node)
+        row.weight, row.discount = term.weight, term.discount
+        counts[0] += 1
     for word in blend.loose_words[: summary.loose]:
-        loose = sparse.loose[counts[last]]
+        loose = sparse.loose[counts[1]]
         loose.context, loose.word, loose.mass = context, word, blend.by_word[word].loose
-        counts[last] += 1
+        counts[1] += 1
 
 
 @entry
@@ -112,14 +95,12 @@ def write_sparse_rows(
     summary = blend.summary[0]
     for context in range(first, stop):
         span = contexts.spans[context]
-        _recall_rated(state.mixer, state.trees[MAIN].words, contexts, span)
         blend_context(blend, state, contexts.words[span.start :], span.length)
-        _split_votes(blend, state.mixer, contexts, span, sparse.cache_weights[context])
+        _write_unlisted(blend, state.mixer, context, span.length, sparse)
         add_loose(blend, UNKNOWN_WORD, summary.unknown)
-        for which in range(len(state.trees)):
-            if sparse.counts[which] + summary.terms > sparse.rows.shape[1]:
-                return context
-        if sparse.counts[-1] + summary.loose > len(sparse.loose):
+        if sparse.counts[0] + summary.terms > len(sparse.rows) or sparse.counts[1] + summary.loose > len(
+            sparse.loose
+        ):
             return context
         _write_blend(blend, state, context, sparse)
     return stop

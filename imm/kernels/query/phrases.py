@@ -3,7 +3,7 @@
 from imm.kernels.query.top_k import mass_to_beat, offer, sort_best_first
 from imm.kernels.state import State
 from imm.kernels.tree.dishes import dish_at, dish_count
-from imm.kernels.tree.layout import MAIN, ROOT, Tree
+from imm.kernels.tree.layout import ROOT, Tree
 from imm.kernels.tree.path import walk
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD, UNKNOWN_WORD
@@ -25,7 +25,7 @@ def write_context(tree: Tree, number: int, words: Array, stop: int) -> int:
 @entry
 def best_phrases(state: State, nodes: Array, words: Array, best: Array) -> int:
     """Fill `best` from the dishes of `nodes`, naming each `place in nodes << 32 | word`. Return how many."""
-    tree, count, stop = state.trees[MAIN], 0, len(words) - 1
+    tree, count, stop = state.tree, 0, len(words) - 1
     for place, number in enumerate(nodes):
         node = tree.nodes.cells[number]
         if not node.stops or (node.word < 0 and node.parent == ROOT):  # no token's order, or no context

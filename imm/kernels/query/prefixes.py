@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from imm.kernels.query.distribution import Blend, blend_context, loosen_recent, mass_of, weigh_all
+from imm.kernels.blend import Blend
+from imm.kernels.experts.mixture import weigh_unlisted
+from imm.kernels.query.distribution import blend_context, mass_of, weigh_all
 from imm.kernels.query.top_k import offer, sort_best_first
 from imm.kernels.state import State
 from streams.kernels.arrays import Array, Record
@@ -60,7 +62,7 @@ def top_completions(
     if are_many:
         weigh_all(blend, state)
     else:
-        loosen_recent(blend, state.mixer)
+        weigh_unlisted(state.mixer)
     for each in fitting[:found]:
         each.mass *= blend.candidates[each.word].mass if are_many else mass_of(blend, state, each.word)
     count, total = 0, 0.0

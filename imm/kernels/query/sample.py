@@ -2,19 +2,13 @@
 
 import numpy as np
 
-from imm.kernels.query.distribution import (
-    Blend,
-    bar,
-    blend_context,
-    is_barred,
-    mass_of,
-    recent_word_at,
-    weigh_all,
-)
+from imm.kernels.blend import Blend, bar, is_barred
+from imm.kernels.experts.mixture import unlisted_word_at
+from imm.kernels.query.distribution import blend_context, mass_of, weigh_all
 from imm.kernels.query.top_k import top_words
 from imm.kernels.state import State
 from imm.kernels.tree.dishes import dish_at, dish_count
-from imm.kernels.tree.layout import MAIN, ROOT, Tree
+from imm.kernels.tree.layout import ROOT, Tree
 from imm.kernels.tree.restaurant import discounted
 from streams.kernels.arrays import Array, Record, record
 from streams.kernels.batch import END_WORD, UNKNOWN_WORD
@@ -66,10 +60,10 @@ def _draw_plainly(blend: Blend, state: State, random: Array) -> int:
         term = blend.terms[number]
         point -= term.mass
         if point < 0:
-            return _draw_dish(state.trees[term.tree], term, random)
-    if point < summary.recent_mass:
-        return recent_word_at(blend, state.mixer, point)
-    point -= summary.recent_mass
+            return _draw_dish(state.tree, term, random)
+    if point < summary.unlisted_mass:
+        return unlisted_word_at(state.mixer, state.tree, point)
+    point -= summary.unlisted_mass
     if point >= summary.loose_mass and state.closed_size:
         return END_WORD + below(random, state.closed_size + 1)
     for number in range(summary.loose):
@@ -134,7 +128,7 @@ def _draw(blend: Blend, state: State, options: Record, random: Array) -> int:
         count = top_words(blend, state, max(options.top_k, 1))
         if not count:
             return END_WORD
-    words = state.closed_size or dish_count(state.trees[MAIN].nodes.cells[ROOT])
+    words = state.closed_size or dish_count(state.tree.nodes.cells[ROOT])
     for _ in range(min(_LEAST_TRIES + words // _WORDS_A_TRY, _MOST_TRIES) if by_rejection else 0):
         word = _draw_plainly(blend, state, random)
         if is_barred(blend, word):
@@ -180,7 +174,7 @@ def continue_words(
     random: Array,
 ) -> int:
     """Draw `words[start:stop]`, or up to the end of the message. Return where it stopped."""
-    options, history = option[0], state.trees[MAIN].words
+    options, history = option[0], state.tree.words
     for position in range(start, stop):
         blend_context(blend, state, words, position)
         for word in blocked:

@@ -2,10 +2,9 @@
 
 import math
 
-from imm.kernels.experts.mixture import consult_tree, mix_block, prefetch_block
-from imm.kernels.experts.recency_cache import note_voter, recall_query
+from imm.kernels.experts.mixture import Mixer, mix_scores, note_verdict
 from imm.kernels.state import State
-from imm.kernels.tree.layout import BLOCK, LEAD, MAIN, START, Tree, token_positions
+from imm.kernels.tree.layout import BLOCK, LEAD, START, Tree, token_positions
 from imm.kernels.tree.new_words import spelling_log_probability
 from imm.kernels.tree.path import order_prior, walk
 from imm.kernels.tree.prefetch import look_ahead_at
@@ -57,19 +56,17 @@ def lay_out_messages(state: State, batch: Batch, words: Array, spellings: Array)
 def _score_block(state: State, words: Array, start: int, stop: int) -> int:
     """Put the probabilities of the tokens of `words[start:stop]` in `State.scores`. Return their number."""
     positions = state.positions[: token_positions(words, start, stop, UNKNOWN_WORD, state.positions)]
-    prefetch_block(state.mixer, words, start, stop)
-    cell = recall_query(state.mixer, state.trees[MAIN], state.closed_size, words, start, stop)
-    for which in range(len(state.trees)):
-        tree = state.trees[which]
-        look_ahead_at(tree, words, positions, False)
-        for row, position in enumerate(positions):
-            steps, probability = walk(tree, words, position, words[position], state.closed_size)
-            if which == MAIN:
-                state.scores[row] = probability
-                note_voter(state.mixer, cell + row, words[position], tree, probability)
-            consult_tree(state.mixer, row, tree, which, steps, probability)
-    mix_block(state.mixer, state.trees[MAIN].words, words, positions, cell, state.scores)
+    look_ahead_at(state.tree, words, positions, False)
+    for row, position in enumerate(positions):
+        steps, state.scores[row] = walk(state.tree, words, position, words[position], state.closed_size)
+        note_verdict(state.mixer, row, state.tree, words, position, steps, state.scores[row])
+    mix_scores(state.mixer, state.tree.words, words, positions, state.scores)
     return len(positions)
+
+
+@kernel
+def _is_mixed(mixer: Mixer | None) -> bool:
+    return mixer is not None
 
 
 @entry
@@ -82,7 +79,7 @@ def score(state: State, batch: Batch, words: Array, probabilities: Array, spelli
     for message in range(messages):
         top += _lay_out_and_spell(state, batch, message, words[top:], spellings)
         # Whole blocks are faster, but a mixture would take the earlier messages for recent text.
-        if len(state.trees) > 1 or message == messages - 1:
+        if _is_mixed(state.mixer) or message == messages - 1:
             for start in range(LEAD, top, BLOCK):
                 for row in range(_score_block(state, words, start, min(start + BLOCK, top))):
                     probabilities[done] = state.scores[row]
@@ -101,7 +98,7 @@ def score_word(state: State, words: Array, position: int, batch: Batch) -> float
 @entry
 def order_posterior(state: State, words: Array, position: int, posterior: Array) -> int:
     """Write p(n | w, h), in proportion to pi_n P_n(w), for each depth. Return the number of depths."""
-    tree = state.trees[MAIN]
+    tree = state.tree
     steps, probability = walk(tree, words, position, words[position], state.closed_size)
     for depth in range(steps):
         posterior[depth] = order_prior(tree, depth, steps) * tree.path[depth].probability / probability

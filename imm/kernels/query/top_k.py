@@ -3,13 +3,17 @@
 The best candidates so far are kept in a heap, with the worst of them on top.
 """
 
-from imm.kernels.query.distribution import Blend, blend_context, is_barred, loosen_recent, mass_of
+from imm.kernels.blend import Blend, is_barred
+from imm.kernels.experts.mixture import nominate_above, weigh_unlisted
+from imm.kernels.query.distribution import blend_context, mass_of, mass_outside_rows
 from imm.kernels.state import State
 from imm.kernels.tree.dishes import dish_at, dish_count
 from streams.kernels.arrays import Array, Record
 from streams.kernels.batch import END_WORD, FIRST_WORD
 from streams.kernels.index import combine, prefetch_key
 from streams.kernels.jit.decorators import entry, kernel, subroutine
+
+_MARGIN = 2.5
 
 
 @kernel
@@ -76,17 +80,17 @@ def _consider(blend: Blend, state: State, word: int, count: int, k: int) -> int:
 @kernel
 def _consider_unread(blend: Blend, state: State, word: int, bound: float, count: int, k: int) -> int:
     """`_consider` a word, unless it could not win even if the rows gave it all of `bound`."""
-    if blend.by_word[word].loose + bound + blend.summary[0].floor < mass_to_beat(blend.candidates, count, k):
+    if mass_outside_rows(blend, state, word) + bound < mass_to_beat(blend.candidates, count, k):
         return count
     for term in blend.terms[: blend.summary[0].terms]:
-        prefetch_key(state.trees[term.tree].ranks, combine(term.node, word))
+        prefetch_key(state.tree.ranks, combine(term.node, word))
     return _consider(blend, state, word, count, k)
 
 
 @kernel
 def _unread_bound(state: State, term: Record) -> float:
     """The most that the term can give a word further down its row: a dish has at least one table."""
-    tree = state.trees[term.tree]
+    tree = state.tree
     node = tree.nodes.cells[term.node]
     if term.rank == dish_count(node):
         return 0.0
@@ -96,12 +100,12 @@ def _unread_bound(state: State, term: Record) -> float:
 @subroutine
 def top_words(blend: Blend, state: State, k: int) -> int:
     """Put the k likeliest words in `candidates`, best first. Return how many there are."""
-    loosen_recent(blend, state.mixer)
+    weigh_unlisted(state.mixer)
     summary, best, count = blend.summary[0], blend.candidates, 0
     for number in range(summary.terms):
         blend.terms[number].rank = 0
-    # Reading the rows a little further than they need spares most of a long list of loose words.
-    margin = 3.0 if summary.loose > k else 1.0
+    # Reading the rows further than they need leaves a gap, which few other words are heavy enough to bridge.
+    margin = _MARGIN if summary.unlisted_mass else 1.0
     while True:
         bound, largest, leader = 0.0, 0.0, -1
         for number in range(summary.terms):
@@ -112,11 +116,12 @@ def top_words(blend: Blend, state: State, k: int) -> int:
         if leader < 0 or margin * bound + summary.floor <= mass_to_beat(best, count, k):
             break
         term = blend.terms[leader]
-        tree = state.trees[term.tree]
+        tree = state.tree
         node = tree.nodes.cells[term.node]
         for rank in range(term.rank, min(term.rank + 1 + term.rank // 4, dish_count(node))):
             count = _consider_unread(blend, state, dish_at(tree, node, rank).word, bound, count, k)
             term.rank += 1
+    nominate_above(state.mixer, mass_to_beat(best, count, k) - bound - summary.floor, blend)
     for number in range(summary.loose):
         count = _consider_unread(blend, state, blend.loose_words[number], bound, count, k)
     if state.closed_size:  # ids never seen have the floor

@@ -64,7 +64,7 @@ def _draw_depth(tree: Tree, position: int, steps: int, probability: float) -> in
         if point < 0 or step.stop == 1:
             return depth
     depth = steps
-    while not is_last(tree, depth, context_word(tree, tree.words, position, depth)):
+    while not is_last(tree, depth, context_word(tree.words, position, depth)):
         if uniform(tree.random) < stop_probability(prior_at(tree, depth), 0, 0):
             break
         depth += 1
@@ -85,7 +85,7 @@ def occupy(tree: Tree, position: int, steps: int, depth: int, top: int = 0) -> i
         node.stops += above == depth
         node.passes += above != depth
     if depth > last:
-        key = combine(tree.path[last].key, context_word(tree, tree.words, position, steps))
+        key = combine(tree.path[last].key, context_word(tree.words, position, steps))
         insert(tree.children, key, -position)
         tree.census[0].nodes += depth - last
     tree.census[0].deepest = max(tree.census[0].deepest, depth)
@@ -102,7 +102,7 @@ def retrace(tree: Tree, position: int, depth: int) -> tuple[int, int]:
     node, key = ROOT, 0
     for above in range(depth + 1):
         if above:
-            key = combine(key, context_word(tree, tree.words, position, above))
+            key = combine(key, context_word(tree.words, position, above))
             node = find_child(tree, node, key, tree.words, position, above)
         tree.path[above].node, tree.path[above].key = node, key
         if node <= 0:
@@ -124,12 +124,12 @@ def _unfold(tree: Tree, depth: int) -> None:
     """Make the first node of the chain at `path[depth]` real. The rest of the chain hangs under it."""
     step = tree.path[depth]
     position = -step.node
-    step.node = new_node(tree, tree.path[depth - 1].node, context_word(tree, tree.words, position, depth))
+    step.node = new_node(tree, tree.path[depth - 1].node, context_word(tree.words, position, depth))
     replace(tree.children, step.key, -position, step.node)
     append_dish(tree, step.node, tree.words[position], 1, 1)
     if tree.depths[position] == depth + 1:
         tree.nodes.cells[step.node].stops = 1
     else:
         tree.nodes.cells[step.node].passes = 1
-        key = combine(step.key, context_word(tree, tree.words, position, depth + 1))
+        key = combine(step.key, context_word(tree.words, position, depth + 1))
         insert(tree.children, key, -position)

@@ -16,9 +16,7 @@ from streams.kernels.jit.decorators import kernel
 from streams.kernels.pool import Pool, new_pool, pool_with_room, pooled_record
 
 ROOT = 1  # its node's number
-MAIN = 0  # the paper's tree, among a model's trees
 LONGEST_ORDER = 4096
-NO_SKIP = 2 * LONGEST_ORDER
 
 # In the history, a message is LEAD markers and then its words. A context ends at a marker.
 START = -1
@@ -71,7 +69,7 @@ VISIT = record(position=np.int32, key=np.int32, node=np.int32, cell=np.int32, sp
 
 
 class Tree(NamedTuple):
-    words: Array  # the history: the word number of every learned token, which a model's trees share
+    words: Array  # the history: the word number of every learned token
     depths: Array  # of each token in the history, plus one; 0 where none is seated
     nodes: Pool
     children: Index  # a context's key -> its node, or minus the position of its chain's token
@@ -82,7 +80,6 @@ class Tree(NamedTuple):
     priors: Array  # see `hyperparameters`
     buckets: Array
     max_depth: int
-    skips_at: int  # from this depth on, it looks one word further back
     census: Array
     deferred: Array  # empty, unless the root is frozen: see `imm.kernels.shards.frozen_root`
     random: Array
@@ -90,9 +87,7 @@ class Tree(NamedTuple):
     visits: Array  # scratch: see `prefetch`
 
 
-def new_tree(
-    words: Array, priors: Array, buckets: Array, max_depth: int, random: Array, skips_at: int = NO_SKIP
-) -> Tree:
+def new_tree(words: Array, priors: Array, buckets: Array, max_depth: int, random: Array) -> Tree:
     census = zeros(1, CENSUS)
     census[0].nodes = 1
     return Tree(
@@ -107,7 +102,6 @@ def new_tree(
         priors=priors,
         buckets=buckets,
         max_depth=max_depth,
-        skips_at=skips_at,
         census=census,
         deferred=zeros(0, np.int32),
         random=random,

@@ -17,9 +17,9 @@ TINY = 1e-140  # the least probability of a token; two of them can be multiplied
 
 
 @kernel
-def context_word(tree: Tree, words: Array, position: int, depth: int) -> int:
+def context_word(words: Array, position: int, depth: int) -> int:
     """The word that leads from depth - 1 to `depth` for the token at `position`."""
-    return int(words[position - depth - (depth >= tree.skips_at)])
+    return int(words[position - depth])
 
 
 @kernel
@@ -31,7 +31,7 @@ def is_last(tree: Tree, depth: int, word: int) -> bool:
 @kernel
 def _same_context(tree: Tree, other: int, words: Array, position: int, length: int) -> bool:
     for depth in range(1, length + 1):
-        if context_word(tree, tree.words, other, depth) != context_word(tree, words, position, depth):
+        if context_word(tree.words, other, depth) != context_word(words, position, depth):
             return False
     return True
 
@@ -39,9 +39,9 @@ def _same_context(tree: Tree, other: int, words: Array, position: int, length: i
 @kernel
 def find_child(tree: Tree, parent: int, key: int, words: Array, position: int, depth: int) -> int:
     """The context's node at `depth`, as a STEP's `node` names it, or 0. `parent` is the one above."""
-    word = context_word(tree, words, position, depth)
+    word = context_word(words, position, depth)
     if parent < 0:
-        goes_on = tree.depths[-parent] > depth and context_word(tree, tree.words, -parent, depth) == word
+        goes_on = tree.depths[-parent] > depth and context_word(tree.words, -parent, depth) == word
         return parent if goes_on else 0
     slot = first_match(tree.children, key)
     while value_at(tree.children, slot):
@@ -136,7 +136,7 @@ def walk(tree: Tree, words: Array, position: int, word: int, closed_size: int) -
             break
         total += reach * step.stop * probability
         reach *= 1 - step.stop
-        last_word = context_word(tree, words, position, depth)
+        last_word = context_word(words, position, depth)
         key = combine(key, last_word)
         node = find_child(tree, node, key, words, position, depth)
     return depth, max(total + reach * probability, TINY)

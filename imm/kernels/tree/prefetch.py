@@ -20,7 +20,7 @@ def prefetch_context(tree: Tree, words: Array, position: int) -> None:
     """For a lone token: a context's keys follow from its words, so its first depths are fetched together."""
     key = 0
     for depth in range(1, min(tree.max_depth, _USUAL_DEPTH) + 1):
-        word = context_word(tree, words, position, depth)
+        word = context_word(words, position, depth)
         key = combine(key, word)
         prefetch_key(tree.children, key)
         if word < 0:
@@ -65,7 +65,7 @@ def _fetch_nodes(tree: Tree, words: Array, count: int) -> tuple[int, int]:
     for number in range(count):
         visit = visits[number]
         visit.node = ROOT
-        visit.key = combine(0, context_word(tree, words, visit.position, 1))
+        visit.key = combine(0, context_word(words, visit.position, 1))
         prefetch_key(tree.children, visit.key)
 
     # The visits from `first` on hold the keys of their children, which are on their way. Whether there is a
@@ -81,10 +81,10 @@ def _fetch_nodes(tree: Tree, words: Array, count: int) -> tuple[int, int]:
             visit = visits[len(visits) - 1 - chains]
             visit.position, visit.key, visit.cell, visit.span = position, key, chain, depth
             chains += chain > 0
-            goes_on = (node > 0) & (not is_last(tree, depth, context_word(tree, words, position, depth)))
+            goes_on = (node > 0) & (not is_last(tree, depth, context_word(words, position, depth)))
             visit = visits[count]
             visit.position, visit.node = position, node
-            visit.key = combine(key, context_word(tree, words, position, depth + goes_on)) * goes_on
+            visit.key = combine(key, context_word(words, position, depth + goes_on)) * goes_on
             prefetch_key(tree.children, visit.key)
             count += node > 0
         first, depth = last, depth + 1
@@ -121,7 +121,7 @@ def _fetch_unfoldings(tree: Tree, chains: int) -> None:
     """Where the rest of each chain will be indexed, and the token's own."""
     for visit in tree.visits[len(tree.visits) - chains :]:
         for position in visit.cell, visit.position:
-            word = context_word(tree, tree.words, max(position, visit.span + LEAD), visit.span + 1)
+            word = context_word(tree.words, max(position, visit.span + LEAD), visit.span + 1)
             prefetch_key(tree.children, combine(visit.key, word))
 
 

@@ -50,7 +50,7 @@ def _arrive(tree: Tree, number: int, word: int, customers: int, arrivals: Array)
 @kernel
 def _reoccupy(tree: Tree, position: int, depth: int, arrivals: Array) -> bool:
     for above in range(depth):
-        if is_last(tree, above, context_word(tree, tree.words, position, above) if above else 0):
+        if is_last(tree, above, context_word(tree.words, position, above) if above else 0):
             return False
     steps, chain = retrace(tree, position, depth)
     if chain:

@@ -42,6 +42,11 @@ def prefetch(array: Array, index: int) -> None:
     """Start to load `array[index]` into the cache. Any index is safe."""
 
 
+def bit_length(number: int) -> int:
+    """Of a number that is not negative."""
+    return int(number).bit_length()
+
+
 def eight_bytes(text: bytes, start: int) -> np.uint64:
     """`text[start : start + 8]` as one number. The caller makes sure that all eight exist."""
     return np.uint64(int.from_bytes(text[start : start + 8], "little"))
@@ -78,6 +83,11 @@ def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Non
     function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
     read, keep_close, data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
     builder.call(function, [address, read, keep_close, data])
+
+
+@compile_as(bit_length, types.intp, types.Integer)
+def _bit_length(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.sub(ir.IntType(64)(64), builder.ctlz(arguments[0], cgutils.false_bit))
 
 
 @compile_as(eight_bytes, types.uint64, types.Buffer, types.Integer)

@@ -12,20 +12,26 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from streams.kernels.arrays import Array
+from streams.kernels.arrays import Array, zeros
+from streams.kernels.jit.decorators import kernel
 from streams.kernels.jit.intrinsics import compile_as
 
 WIDTH = 16
 Lanes: TypeAlias = Any
+_ROOT_BITS = 0x5F3759DF
 
 
-def load(matrix: Array, row: int) -> Lanes:
-    """A row of a float32 matrix that is WIDTH wide."""
-    return matrix[row].copy()
+def new_rows(count: int) -> Array:
+    return zeros(count * WIDTH, np.float32)
 
 
-def store(matrix: Array, row: int, lanes: Lanes) -> None:
-    matrix[row] = lanes
+def load(rows: Array, row: int) -> Lanes:
+    """The WIDTH numbers from `WIDTH * row` on, in a flat array of float32."""
+    return rows[WIDTH * row + np.arange(WIDTH)]
+
+
+def store(rows: Array, row: int, lanes: Lanes) -> None:
+    rows[WIDTH * row + np.arange(WIDTH)] = lanes
 
 
 def every(number: Any) -> Lanes:
@@ -36,6 +42,25 @@ def every(number: Any) -> Lanes:
 def where_positive(test: Lanes, lanes: Lanes) -> Lanes:
     """`lanes` where `test` is above 0, and 0 elsewhere."""
     return np.where(test > 0, lanes, np.float32(0))
+
+
+def at_most(lanes: Lanes, limits: Lanes) -> Lanes:
+    return np.minimum(lanes, limits)
+
+
+def rough_inverse_root(lanes: Lanes) -> Lanes:
+    """1 / sqrt(x) to 4%, for positive numbers, by halving and negating the exponent in their bits."""
+    return (_ROOT_BITS - (lanes.view(np.int32) >> 1)).view(np.float32)
+
+
+@kernel
+def rough_exp(lanes: Lanes) -> Lanes:
+    """Close to exp, as (1 + x / 256) ** 256, for x cut to [-20, 20]."""
+    low = lanes + every(20)
+    power = every(1 - 20 / 256) + at_most(where_positive(low, low), every(40)) * every(1 / 256)
+    for _ in range(8):
+        power = power * power
+    return power
 
 
 def total(lanes: Lanes) -> float:
@@ -57,11 +82,11 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
+    rows = context.make_array(signature.args[0])(context, builder, arguments[0])
     row = arguments[1]
     if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, row, builder.extract_value(matrix.shape, 0))
-    return builder.gep(builder.bitcast(matrix.data, _VECTOR.as_pointer()), [row])
+        cgutils.do_boundscheck(context, builder, row, builder.udiv(rows.nitems, row.type(WIDTH)))
+    return builder.gep(builder.bitcast(rows.data, _VECTOR.as_pointer()), [row])
 
 
 def _shuffled(builder: Any, lanes: Any, order: list[int]) -> Any:
@@ -90,6 +115,18 @@ def _where_positive(context: Any, builder: Any, signature: Any, arguments: Any) 
     return builder.select(builder.fcmp_ordered(">", arguments[0], _VECTOR(None)), arguments[1], _VECTOR(None))
 
 
+@compile_as(at_most, _LANES, _LanesType, _LanesType)
+def _at_most(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
+
+
+@compile_as(rough_inverse_root, _LANES, _LanesType)
+def _rough_inverse_root(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    integers = ir.VectorType(cgutils.int32_t, WIDTH)
+    halved = builder.lshr(builder.bitcast(arguments[0], integers), integers([1] * WIDTH))
+    return builder.bitcast(builder.sub(integers([_ROOT_BITS] * WIDTH), halved), _VECTOR)
+
+
 @compile_as(total, types.float64, _LanesType)
 def _total(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     lanes = arguments[0]
@@ -99,7 +136,10 @@ def _total(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 
 def _arithmetic(instruction: str) -> Any:
-    return lambda context, builder, signature, arguments: getattr(builder, instruction)(*arguments)
+    """The flag lets a product and a sum become one instruction, which rounds once."""
+    return lambda context, builder, signature, arguments: getattr(builder, instruction)(
+        *arguments, flags=["contract"]
+    )
 
 
 for _operator, _instruction in (operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul"):
