@@ -2,7 +2,8 @@
 
 import inspect
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,8 @@ def _own_repeat(text: Array) -> tuple[int, int]:
 class Interpolation(LogitsProcessor):  # type: ignore[misc]
     """Mixes the model, as it is at each step, into an LLM: p = (1 - weight) * LLM + weight * model.
 
-    The model's END counts for `eos_token_id`, if that is given. Tokens that are already ruled out stay so.
+    The model's END counts for `eos_token_id`, or for the first of several. Tokens that are already ruled out
+    stay so.
 
     >>> lm = InfiniteMarkovModel(tokenizer)  # doctest: +SKIP
     >>> llm.generate(**prompt, logits_processor=[Interpolation(lm, weight=0.2)])  # doctest: +SKIP
@@ -60,23 +62,25 @@ class Interpolation(LogitsProcessor):  # type: ignore[misc]
         self,
         lm: InfiniteMarkovModel,
         weight: float = 0.3,
-        eos_token_id: int | None = None,
+        eos_token_id: int | Sequence[int] | None = None,
         pad_token_id: int | None = None,
     ) -> None:
         self.lm, self._size, self.weight = lm, _id_count(lm), checks.number("weight", weight, 0, 1)
-        named = {"eos_token_id": eos_token_id, "pad_token_id": pad_token_id}
-        self._boundaries = [checks.integer(name, id) for name, id in named.items() if id is not None]
-        self._end = eos_token_id
+        ends = eos_token_id if isinstance(eos_token_id, list | tuple) else [eos_token_id]
+        self._ends = [checks.integer("eos_token_id", id) for id in ends if id is not None]
+        pads = [] if pad_token_id is None else [checks.integer("pad_token_id", pad_token_id)]
+        self._boundaries = self._ends + pads
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
-        if self._end is not None and self._end >= scores.shape[1]:
-            raise BadValue(f"eos_token_id is {self._end}, but the LLM has only {scores.shape[1]} tokens")
+        if (last := max(self._ends, default=0)) >= scores.shape[1]:
+            raise BadValue(f"eos_token_id is {last}, but the LLM has only {scores.shape[1]} tokens")
         contexts = _messages_so_far(input_ids.cpu().numpy(), self._size, self._boundaries)
-        rows = self.lm.distribution(contexts, scores.device)
+        device = "cpu" if scores.device.type == "mps" else scores.device  # which lacks float64
+        rows = self.lm.distribution(contexts, device).to(scores.device)
         ours, shared = rows.new_zeros(scores.shape), min(self._size, scores.shape[1])
         ours[:, :shared] = rows[:, :shared]
-        if self._end is not None:
-            ours[:, self._end] += rows[:, -2]
+        if self._ends:
+            ours[:, self._ends[0]] += rows[:, -2]
         ours = torch.nn.functional.normalize(ours * scores.isfinite(), p=1, eps=1e-30)
         return torch.lerp(scores.float().softmax(1), ours, self.weight).log().to(scores.dtype)
 
@@ -126,25 +130,56 @@ class Drafter:
         **model_kwargs: Any,
     ) -> torch.Tensor:
         """Greedy decoding, with the output of `generate`'s own."""
-        _check_plain_greedy(model, input_ids, generation_config, model_kwargs.get("attention_mask"))
-        cache, cached = DynamicCache(), 0
-        # Its name depends on the version of transformers.
-        cache_name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
-        while True:
-            room = generation_config.max_length - input_ids.shape[1] - 1
-            draft = self(input_ids[0].tolist())[: max(room, 0)].tolist()
-            fed = torch.cat([input_ids[:, cached:], input_ids.new_tensor([draft])], 1)
-            logits = model(input_ids=fed, use_cache=True, **{cache_name: cache}).logits[:, -len(draft) - 1 :]
-            for step, guess in enumerate([*draft, None]):
-                scores = logits_processor(input_ids, logits[:, step].float())
-                input_ids = torch.cat([input_ids, scores.argmax(1, keepdim=True)], 1)
-                if stopping_criteria(input_ids, scores).all():
-                    return input_ids
-                if input_ids[0, -1].item() != guess:
-                    break
-            cached = input_ids.shape[1] - 1
-            if rejected := len(draft) - step:
-                cache.crop(-rejected)
+        with _streaming(model) as streamer:
+            _check_plain_greedy(model, input_ids, generation_config, model_kwargs.get("attention_mask"))
+            cache, cached = DynamicCache(), 0
+            while True:
+                room = generation_config.max_length - input_ids.shape[1] - 1
+                draft = self(input_ids[0].tolist())[: max(room, 0)].tolist()
+                fed = torch.cat([input_ids[:, cached:], input_ids.new_tensor([draft])], 1)
+                logits = model(input_ids=fed, use_cache=True, **{_cache_name(model): cache}).logits
+                for step, guess in enumerate([*draft, None]):
+                    scores = logits_processor(input_ids, logits[:, step - len(draft) - 1].float())
+                    input_ids = torch.cat([input_ids, scores.argmax(1, keepdim=True)], 1)
+                    if streamer is not None:
+                        streamer.put(input_ids[:, -1].cpu())
+                    if stopping_criteria(input_ids, scores).all():
+                        return input_ids
+                    if input_ids[0, -1].item() != guess:
+                        break
+                cached = input_ids.shape[1] - 1
+                if rejected := len(draft) - step:
+                    cache.crop(-rejected)
+
+
+@contextmanager
+def _streaming(model: Any) -> Iterator[Any]:
+    """The streamer that `generate` was given, if any. It is ended after an error too, or its reader hangs.
+
+    `generate` sends it the prompt but does not pass it on, so it is taken from that call's frame.
+    """
+    frame = inspect.currentframe()
+    while frame and not (frame.f_code.co_name == "generate" and frame.f_locals.get("self") is model):
+        frame = frame.f_back
+    streamer = frame.f_locals.get("streamer") if frame else None
+    try:
+        yield streamer
+    finally:
+        if streamer is not None:
+            streamer.end()
+
+
+def _cache_name(model: Any) -> str:
+    """It depends on the version of transformers."""
+    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+
+
+def _is_recurrent(model: Any) -> bool:
+    """Whether some layer has a state from which a wrong guess cannot be taken out again."""
+    layers = set(getattr(model.config.get_text_config(), "layer_types", None) or ())
+    is_attention = layers <= {"attention", "full_attention", "sliding_attention", "chunked_attention"}
+    has_cache = _cache_name(model) in inspect.signature(model.forward).parameters
+    return getattr(model, "_is_stateful", False) or not (is_attention and has_cache)
 
 
 def _check_plain_greedy(model: Any, input_ids: torch.Tensor, config: Any, mask: torch.Tensor | None) -> None:
@@ -154,6 +189,7 @@ def _check_plain_greedy(model: Any, input_ids: torch.Tensor, config: Any, mask: 
         "several prompts at once": len(input_ids) != 1,
         "a padded prompt": mask is not None and not mask.all(),
         "an encoder-decoder model": model.config.is_encoder_decoder,
+        "a model with a recurrent state, such as RWKV, Mamba or a hybrid": _is_recurrent(model),
         "return_dict_in_generate": config.return_dict_in_generate,
     }
     for what, found in unsupported.items():

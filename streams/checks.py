@@ -71,11 +71,24 @@ def section_path(name: str, value: Any) -> tuple[str, ...]:
     return path
 
 
+def path(name: str, value: str) -> str:
+    if "\0" in value:
+        raise BadValue(f"{name} has a NUL character, which no file's name can have")
+    return value
+
+
+def is_frame(value: Any) -> bool:
+    """Whether it is a table of pandas, Polars or Arrow, or a Hugging Face dataset."""
+    is_table = any(hasattr(type(value), name) for name in ("itertuples", "iter_rows", "column_names"))
+    return is_table and not isinstance(value, Mapping)
+
+
 def plural(name: str, value: Iterable[Item]) -> Iterable[Item]:
     """Refuse one message where many are expected: a string would be taken letter by letter."""
     if isinstance(value, str | bytes | bytearray | Post):
         raise BadType(f"{name} must hold several items, but is one {type(value).__name__}: put it in a list")
-    if isinstance(value, Mapping) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
+    is_named = isinstance(value, Mapping) or is_frame(value)  # iterating would give the names
+    if is_named or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
         raise BadType(f"{name} must be a list or another iterable, not {type(value).__name__}")
     return value
 

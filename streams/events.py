@@ -1,6 +1,6 @@
 """What travels from a source to the models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TypeAlias
 
@@ -19,16 +19,21 @@ class Post:
 
 @dataclass(frozen=True, slots=True)
 class Delete:
-    """A request to forget the message with this id."""
+    """A request to forget the message with this id. Unless it is `final`, its source may restore that."""
 
     id: str | int
+    final: bool = field(default=True, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
 class DeleteAuthor:
-    """A request to forget all that an author wrote, as when an account is closed."""
+    """A request to forget all that an author wrote, as when an account is closed.
+
+    Unless it is `final`, the source is about to send again those messages that still exist.
+    """
 
     author: str
+    final: bool = field(default=True, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from streams import checks
-from streams.errors import BadRecord, BadValue
+from streams.errors import BadRecord
 from streams.events import Event
+from streams.formats import frames
 from streams.formats.choice import GIT, Reading
 from streams.runtime.log import log
 from streams.sources import files, git, network, objects, pipes
@@ -33,21 +34,29 @@ def read(
     encoding: str = "utf-8",
     on_bad: Callable[[BadRecord], object] | None = None,
     token: str | None = None,
+    headers: Mapping[str, str] | None = None,
+    pattern: str | None = None,
+    dates: str | None = None,
+    markup: str | None = None,
+    skip: Mapping[str, Any] | None = None,
 ) -> "Reader":
     """An iterator of the events in `source`: each a `Post`, a `Delete` or a `DeleteAuthor`.
 
     `source` is a file, a folder, a glob, "-" for standard input, a URL of Server-Sent Events or of a
-    WebSocket, a list of `Path`s, an open file, or any iterable or async iterable of messages, events or
-    dictionaries. `fields` maps a post's fields to a record's, as in `{"text": "record.body"}`. `follow`
-    waits for more at the end. `token` is sent to URLs as a bearer token.
+    WebSocket, a list of `Path`s, an open file, a data frame, or any iterable or async iterable of messages,
+    events or dictionaries. `follow` waits for more at the end. `token` and `headers` are sent to URLs.
+
+    `fields` maps a post's fields to a record's, as in `{"text": "record.body"}`, and `skip` leaves records
+    out by their values, as in `{"author": ["bot"]}`. `pattern` is a regular expression for the line that
+    begins a message, with groups named after fields. `dates` is "day-first" or "month-first". `markup` is
+    "auto", "html", "entities", "bbcode" or "none".
 
     A bad record raises `BadRecord`, unless the source is live or `on_bad` is given: then it is counted,
     and passed to `on_bad` or logged.
     """
     several = isinstance(source, list | tuple) and source and all(isinstance(s, os.PathLike) for s in source)
-    options = ReadOptions(
-        Reading(format, fields, encoding), checks.flag("follow", follow), on_bad, token=token
-    )
+    reading = Reading(format, fields, encoding, pattern, dates, markup, skip)
+    options = ReadOptions(reading, checks.flag("follow", follow), on_bad, token=token, headers=headers or {})
     return Reader(list(source) if several else [source], options)
 
 
@@ -55,8 +64,7 @@ class Reader(Iterator[Event]):
     """Made by `read`. It opens nothing until it is first asked, and reads only as fast as it is asked."""
 
     def __init__(self, sources: list[Any], options: ReadOptions) -> None:
-        if options.token and not (options.token.isascii() and options.token.isprintable()):
-            raise BadValue("the token must be printable ASCII")
+        network.check_credentials(options.token, options.headers)
         self.options = options
         self._sources = [(self._kind(source), source) for source in map(_named, sources)]
         kinds = {kind for kind, _ in self._sources}
@@ -106,7 +114,8 @@ class Reader(Iterator[Event]):
         if isinstance(source, AsyncIterable):
             return "async"
         if not isinstance(source, str):
-            checks.plural("source", source)
+            if not (checks.is_frame(source) or frames.is_column(source)):
+                checks.plural("source", source)
             return "objects"
         if source == "-":
             return "stdin"
@@ -114,9 +123,8 @@ class Reader(Iterator[Event]):
             network.host_of(source)
             network.require_live_extra()
             return "url"
-        if self.options.reading.format == GIT or (
-            source.rstrip("/").endswith(".git") and os.path.isdir(source)
-        ):
+        checks.path("a source", source)
+        if self.options.reading.format == GIT or git.is_repository(source):
             return "git"
         if os.path.exists(source) and not (os.path.isfile(source) or os.path.isdir(source)):
             return "pipe"

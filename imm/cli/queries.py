@@ -15,7 +15,7 @@ from imm.model import InfiniteMarkovModel
 from imm.results import END
 from streams.cli.console import AsJson, Device, ModelPath, Workers, out, print_facts, print_json, print_line
 from streams.cli.models import Opener, Ray, check_is_not_model
-from streams.cli.sources import Encoding, Fields, Format, Sources, read_posts
+from streams.cli.sources import Encoding, Fields, Format, Markup, Pattern, Skip, Sources, read_posts
 from streams.errors import BadValue
 from streams.events import Post
 from streams.text.escaping import printable
@@ -131,6 +131,9 @@ def evaluate(
     format: Format = None,
     fields: Fields = None,
     encoding: Encoding = "utf-8",
+    pattern: Pattern = None,
+    markup: Markup = None,
+    skip: Skip = None,
     workers: Workers = None,
     ray: Ray = None,
     as_json: AsJson = False,
@@ -142,13 +145,17 @@ def evaluate(
 
     def texts(posts: Iterator[Post]) -> Iterator[str]:
         nonlocal messages
-        for messages, post in enumerate(posts, 1):  # noqa: B007
+        for messages, post in enumerate((post for post in posts if post.text.strip()), 1):  # noqa: B007
             yield post.text
         if not messages:
             raise BadValue("the sources hold no text")
 
     with OPENER.reading(path, ray, workers=workers) as lm:
-        stream = texts(read_posts(sources, format, fields, encoding, "Scoring"))
+        stream = texts(
+            read_posts(
+                sources, format, fields, encoding, "Scoring", pattern=pattern, markup=markup, skip=skip
+            )
+        )
         if plot is None:
             perplexity = lm.perplexity(stream, learn)
         else:

@@ -7,7 +7,7 @@ import typer
 from imm.cli.queries import OPENER
 from streams.cli.commands import Every, MaxMemory, Name, print_tally, size_in_bytes
 from streams.cli.console import AsJson, ModelPath, print_json, print_line
-from streams.cli.sources import Encoding, Fields, Format, open_sources
+from streams.cli.sources import Encoding, Fields, Format, Headers, Markup, Pattern, Skip, open_sources
 from streams.runtime.extras import extra
 
 Followed = Annotated[
@@ -32,6 +32,10 @@ def serve(
     format: Format = None,
     fields: Fields = None,
     encoding: Encoding = "utf-8",
+    pattern: Pattern = None,
+    markup: Markup = None,
+    skip: Skip = None,
+    headers: Headers = None,
     name: Name = None,
     as_json: AsJson = False,
     **settings: Any,
@@ -42,7 +46,21 @@ def serve(
         from imm.server.process import listen, run, url_of
 
     limit = size_in_bytes(max_memory)
-    reader = open_sources(follow, format, fields, encoding, follow=True) if follow else None
+    reader = (
+        open_sources(
+            follow,
+            format,
+            fields,
+            encoding,
+            follow=True,
+            pattern=pattern,
+            markup=markup,
+            skip=skip,
+            headers=headers,
+        )
+        if follow
+        else None
+    )
     with listen(host, port, token) as listener:
         if read_only and not reader:
             checkpoint, lm = None, OPENER.load(path, **settings)

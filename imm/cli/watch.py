@@ -8,7 +8,7 @@ from rich.text import Text
 
 from imm.watch import Verdict, Watcher
 from streams.cli.console import AsJson, counted, err, out, print_json
-from streams.cli.sources import Encoding, Fields, Follow, Format, open_sources
+from streams.cli.sources import Encoding, Fields, Follow, Format, Headers, Pattern, open_sources
 from streams.errors import BadValue
 from streams.events import Post
 from streams.text.escaping import printable
@@ -25,13 +25,21 @@ def watch(
     format: Format = None,
     fields: Fields = None,
     encoding: Encoding = "utf-8",
+    pattern: Pattern = None,
+    headers: Headers = None,
     as_json: AsJson = False,
 ) -> None:
     """Print the surprising lines of a log as they come: tail -F app.log | imm watch"""
     if format == "tokens":
         raise BadValue("watch judges whole lines, so it cannot read the tokens format")
-    format = format or (None if fields else "text")  # the keys of a JSON log are part of what is usual
-    reader = open_sources(sources or ["-"], format, fields, encoding, follow, skip_bad=True)
+    format = format or (
+        None if fields or pattern else "text"
+    )  # the keys of a JSON log are part of what is usual
+    reader = open_sources(
+        sources or ["-"], format, fields, encoding, follow, skip_bad=True, pattern=pattern, headers=headers
+    )
+    if format == "text":
+        reader.options.on_format = None  # nothing was chosen for the user
     watcher = Watcher(warmup, window, margin)
     if not sources and sys.stdin.isatty():
         err.print("Reading lines from the keyboard. Ctrl-D ends.", style="dim")

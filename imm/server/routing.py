@@ -14,7 +14,7 @@ from streams.errors import BadValue
 
 
 class JsonRoute(APIRoute):
-    """For coroutines that take a pydantic `body` or nothing, and return a `Response`.
+    """For coroutines that take a pydantic `body` or the path's parameters, and return a `Response`.
 
     FastAPI describes them as usual, but does not solve their arguments: that costs more than a prediction.
     """
@@ -26,7 +26,7 @@ class JsonRoute(APIRoute):
         async def handle(request: Request) -> Response:
             try:
                 if schema is None:
-                    return await endpoint()
+                    return await endpoint(**request.path_params)
                 return await endpoint(schema.model_validate(await _read_json(request)))
             except ValidationError as error:
                 return refusal(400, _first_problem(error))

@@ -13,6 +13,7 @@ from streams import checks
 from streams.base.admission import Admission, Call, Item
 from streams.errors import BadType, BadValue, InputError
 from streams.events import Post
+from streams.formats import frames
 from streams.journal import format1
 from streams.journal.change import Change
 from streams.journal.follower import Follower
@@ -299,12 +300,13 @@ class StreamModel(ABC):
 
     def _all_checked(self, messages: Iterable[Message]) -> Iterator[Item[Any]]:
         name = f"{self._noun}s"
-        return map(self._checked, checks.plural(name, messages), repeat(f"each of {name}"))
+        return map(self._checked, frames.messages(name, messages), repeat(f"each of {name}"))
 
     def _learn_many(
         self, messages: Iterable[Message], workers: int, scored: bool = False
     ) -> tuple[float, int]:
         """Learn a list whole, or an iterator in batches. Return the sums of the calls' scores."""
+        messages = frames.messages_to_learn(f"{self._noun}s", messages)
         items, total, count = self._all_checked(messages), 0.0, 0
         is_whole = isinstance(messages, Collection)
         for batch in [list(items)] if is_whole else self._admission.batches(items, workers):
@@ -375,4 +377,4 @@ class StreamModel(ABC):
 def _resolved(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise BadType(f"path must be a string or a Path, not {type(path).__name__}")
-    return Path(os.path.realpath(path))
+    return Path(os.path.realpath(checks.path("path", os.fspath(path))))

@@ -12,7 +12,21 @@ import typer
 from streams.base.model import Sizes, StreamModel
 from streams.cli.console import AsJson, ModelPath, counted, print_json, print_line
 from streams.cli.models import Opener, Ray, Shards, model_file
-from streams.cli.sources import Encoding, Fields, Follow, Format, SkipBad, Sources, open_sources, progress
+from streams.cli.sources import (
+    Dates,
+    Encoding,
+    Fields,
+    Follow,
+    Format,
+    Headers,
+    Markup,
+    Pattern,
+    Skip,
+    SkipBad,
+    Sources,
+    open_sources,
+    progress,
+)
 from streams.errors import BadValue
 from streams.runtime.signals import Signals
 
@@ -65,6 +79,11 @@ def add_commands(
         format: Format = None,
         fields: Fields = None,
         encoding: Encoding = "utf-8",
+        pattern: Pattern = None,
+        dates: Dates = None,
+        markup: Markup = None,
+        skip: Skip = None,
+        headers: Headers = None,
         skip_bad: SkipBad = False,
         name: Name = None,
         every: Every = 60.0,
@@ -81,7 +100,19 @@ def add_commands(
         if shards is not None and ray is None:
             raise BadValue("--shards needs --ray ADDRESS")
         limit = size_in_bytes(max_memory)
-        reader = open_sources(sources, format, fields, encoding, follow, skip_bad)
+        reader = open_sources(
+            sources,
+            format,
+            fields,
+            encoding,
+            follow,
+            skip_bad,
+            pattern=pattern,
+            dates=dates,
+            markup=markup,
+            skip=skip,
+            headers=headers,
+        )
         checkpoint, model = opener.writing(
             path, ray, every, not reader.replayable, shards=shards, **options(**chosen)
         )
@@ -170,6 +201,7 @@ def print_tally(tally: "Tally", stats: Sizes, path: Path, as_json: bool) -> None
         f"Learned {counted(tally.learned, 'message')}{edits}.": tally.learned,
         "Found nothing new to learn.": not tally.learned,
         f"Passed over {counted(tally.known, 'known message')}.": tally.known,
+        f"Passed over {counted(tally.empty, 'record')} without text.": tally.empty,
         f"Held back {counted(tally.suppressed, 'forgotten message')}.": tally.suppressed,
         f"Forgot {counted(tally.forgotten, 'message')}.": tally.forgotten,
         f"Could not match {counted(tally.unmatched, 'delete')} to a message.": tally.unmatched,

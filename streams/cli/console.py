@@ -1,5 +1,6 @@
 """Output for people and for programs, and one line for an error that is not our fault."""
 
+import codecs
 import io
 import json
 import logging
@@ -13,7 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from streams.errors import InputError
+from streams.errors import BadValue, InputError
 from streams.kernels.arrays import SizeLimitReached
 from streams.kernels.jit.compiler import on_first_compilation
 from streams.runtime.log import log
@@ -23,17 +24,35 @@ from streams.text.escaping import printable
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
+
+def _holding_data(device: str | None) -> str | None:
+    if device and device.partition(":")[0] == "meta":
+        raise BadValue("the device meta holds no data, so it can give no answer")
+    return device
+
+
 ModelPath = Annotated[Path, typer.Option("--model", "-m", metavar="FILE", help="The model file.")]
 Workers = Annotated[
     int | None,
     typer.Option("--workers", metavar="N", min=1, help="Threads for bulk work. By default, as saved."),
 ]
 Device = Annotated[
-    str | None, typer.Option("--device", metavar="NAME", help="Where torch does batched work, as in cuda.")
+    str | None,
+    typer.Option(
+        "--device", metavar="NAME", callback=_holding_data, help="Where torch does batched work, as in cuda."
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 
 _COMPILING = "Compiling for this machine. This happens once, and takes up to a minute."
+_PLAIN_ORNAMENTS = str.maketrans("█▉▊▋▌▍▎▏■⟨⟩→", "#####   #<>>")
+
+
+def _spelled_out(error: UnicodeError) -> tuple[str, int]:
+    """For characters that the output's encoding lacks: our bars in ASCII, and escapes for learned text."""
+    assert isinstance(error, UnicodeEncodeError)
+    lacking = error.object[error.start : error.end].translate(_PLAIN_ORNAMENTS)
+    return lacking.encode("ascii", "backslashreplace").decode(), error.end
 
 
 class _Warnings(logging.Handler):
@@ -86,7 +105,8 @@ def run(app: typer.Typer) -> None:
     """
     on_first_compilation(lambda: err.print(_COMPILING, style="dim"))
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a learned character
+        codecs.register_error("streamgram", _spelled_out)
+        sys.stdout.reconfigure(errors="streamgram")
     log.addHandler(_WARNINGS)
     try:
         app()

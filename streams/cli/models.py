@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, cast
 
 import typer
 
+from streams import checks
 from streams.base.model import StreamModel
 from streams.durable.resume import apply_settings
 from streams.errors import BadValue
@@ -91,6 +92,7 @@ class Opener(Generic[Model]):
 
 def model_file(path: Path, ray: str | None) -> Path:
     """The file that the writer of the model at `path` locks."""
+    checks.path("the model's name", str(path))
     with suppress(FileNotFoundError):
         path.stat()  # for the system's own words on a loop of links, or on a name that is too long
     if ray is not None:

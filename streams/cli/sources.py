@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from streams.cli.console import err
 from streams.errors import BadValue
 from streams.events import Post
+from streams.text.escaping import printable
 
 if TYPE_CHECKING:
     from streams.reading import Reader
@@ -29,8 +30,9 @@ Format = Annotated[
     typer.Option(
         "--format",
         metavar="NAME",
-        help="text, paragraphs, tokens, jsonl, csv, tsv, mbox, git, or a feed: bluesky, mastodon, reddit, "
-        "discourse, amazon. By default the name or the first line tells.",
+        help="text, paragraphs, tokens, file, json, jsonl, csv, tsv, mbox, git, subtitles, irc, "
+        "whatsapp, telegram, discord, slack, twitter, bluesky, mastodon, reddit, discourse, amazon. "
+        "By default the name or the first line tells.",
         rich_help_panel=_PANEL,
     ),
 ]
@@ -39,12 +41,55 @@ Fields = Annotated[
     typer.Option(
         "--field",
         metavar="FIELD=PATH",
-        help="Where records keep their text, id, author, section, thread or time, as in text=record.body.",
+        help="Where records keep their text, id, author, section, thread or time, as in text=record.body, "
+        "or text=2 for a column.",
         rich_help_panel=_PANEL,
     ),
 ]
 Encoding = Annotated[
     str, typer.Option("--encoding", metavar="NAME", help="The text's encoding.", rich_help_panel=_PANEL)
+]
+Pattern = Annotated[
+    str | None,
+    typer.Option(
+        "--pattern",
+        metavar="REGEX",
+        help="The line that begins a message, with groups named after fields: '(?P<author>\\w+): '.",
+        rich_help_panel=_PANEL,
+    ),
+]
+Dates = Annotated[
+    str | None,
+    typer.Option(
+        "--dates",
+        metavar="ORDER",
+        help="day-first or month-first, where a file's dates do not show it.",
+        rich_help_panel=_PANEL,
+    ),
+]
+Markup = Annotated[
+    str | None,
+    typer.Option(
+        "--markup",
+        metavar="KIND",
+        help="What to take out: auto, html, entities, bbcode or none. By default the format tells.",
+        rich_help_panel=_PANEL,
+    ),
+]
+Skip = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--skip",
+        metavar="FIELD=VALUE",
+        help="Leave out such records, as in author=bot. Repeatable.",
+        rich_help_panel=_PANEL,
+    ),
+]
+Headers = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--header", metavar="'NAME: VALUE'", help="Send this to URLs. Repeatable.", rich_help_panel=_PANEL
+    ),
 ]
 Follow = Annotated[
     bool, typer.Option("--follow", "-f", help="Wait for more at the end.", rich_help_panel=_PANEL)
@@ -64,22 +109,43 @@ def open_sources(
     encoding: str = "utf-8",
     follow: bool = False,
     skip_bad: bool = False,
+    *,
+    pattern: str | None = None,
+    dates: str | None = None,
+    markup: str | None = None,
+    skip: list[str] | None = None,
+    headers: list[str] | None = None,
 ) -> "Reader":
-    """One reader for all that a command was given."""
+    """One reader for all that a command was given. It says on standard error how it reads them."""
     from streams.formats.choice import Reading
     from streams.reading import Reader
     from streams.sources.network import URL, host_of
     from streams.sources.options import ReadOptions
 
-    pairs = [field.partition("=") for field in fields or ()]
-    if wrong := [name for name, equals, _ in pairs if not equals]:
-        raise BadValue(f"--field takes FIELD=PATH, as in text=record.body, not {wrong[0]!r}")
-    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
-    reading = Reading(format, {name: path for name, _, path in pairs}, encoding)
-    reader = Reader(list(sources), ReadOptions(reading, follow, skips_bad=skip_bad, token=token))
-    if token and len({host_of(source) for source in sources if URL.match(source)}) > 1:
-        raise BadValue(f"{TOKEN_VARIABLE} would go to several hosts: unset it, or read from one")
+    mapped = dict(_pairs(fields, "=", "--field takes FIELD=PATH, as in text=record.body"))
+    unwanted: dict[str, list[str]] = {}
+    for name, value in _pairs(skip, "=", "--skip takes FIELD=VALUE, as in author=bot"):
+        unwanted.setdefault(name, []).append(value)
+    options = ReadOptions(
+        Reading(format, mapped, encoding, pattern, dates, markup, unwanted),
+        follow,
+        skips_bad=skip_bad,
+        token=os.environ.get(TOKEN_VARIABLE, "").strip() or None,
+        headers=dict(_pairs(headers, ":", "--header takes 'NAME: VALUE'")),
+        on_format=lambda line: err.print(printable(line), style="dim"),
+    )
+    reader = Reader(list(sources), options)
+    if (options.token or headers) and len({host_of(source) for source in sources if URL.match(source)}) > 1:
+        what = TOKEN_VARIABLE if options.token else "--header"
+        raise BadValue(f"{what} would go to several hosts: unset it, or read from one")
     return reader
+
+
+def _pairs(given: list[str] | None, sign: str, usage: str) -> Iterator[tuple[str, str]]:
+    for name, found, value in (each.partition(sign) for each in given or ()):
+        if not found:
+            raise BadValue(usage + f", not {name!r}" * (sign == "="))  # a header may be a secret
+        yield name, value
 
 
 @contextmanager
@@ -102,9 +168,10 @@ def read_posts(
     fields: list[str] | None = None,
     encoding: str = "utf-8",
     verb: str = "Reading",
+    **more: Any,
 ) -> Iterator[Post]:
     """The posts in the sources, for commands that only look at them. Deletes are passed over."""
-    reader = open_sources(sources, format, fields, encoding)
+    reader = open_sources(sources, format, fields, encoding, **more)
     if format == "tokens":
         raise BadValue("the tokens format is only for learning")
     with progress(verb) as show:

@@ -51,6 +51,12 @@ def _conflict(new: Record, old: Record) -> bool:
     return _by_another(new, old) or at_another_time
 
 
+def _is_unrelated(new: Record, old: Record) -> bool:
+    """No edit changes all these. Reddit, for one, numbers its comments and its submissions separately."""
+    pairs = (new.time, old.time), (new.place, old.place)
+    return new.author != old.author and all(ours and theirs and ours != theirs for ours, theirs in pairs)
+
+
 def _equal(new: Record, old: Record) -> bool:
     return new.text == old.text
 
@@ -184,6 +190,8 @@ class Identities:
     def _is_ours(self, record: Record, claim: Claim, head: int) -> bool:
         if self._scope.is_shared and claim.scope == self._scope.name:
             return True
+        if _is_unrelated(record, claim.record) and not _equal(record, claim.record):
+            return False
         has_our_name = claim.source == self._source
         if claim.head == head:
             return has_our_name or _equal(record, claim.record) or not _by_another(record, claim.record)

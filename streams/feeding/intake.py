@@ -1,6 +1,6 @@
 """From a source's chunks to the changes that one model needs."""
 
-from collections import defaultdict, deque
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -11,6 +11,7 @@ from streams.events import Delete, DeleteAuthor, Event, Fragment, Post
 from streams.feeding.comparison import Seen, Verdict
 from streams.feeding.identity import Claim, Fate, Identities, Scope
 from streams.feeding.recognition import Recogniser
+from streams.formats.values import is_blank
 from streams.journal.change import Change
 from streams.provenance.bookmarks import Bookmark
 from streams.provenance.ledger import MADE
@@ -22,11 +23,12 @@ from streams.sources.chunk import Chunk
 IdMaker = Callable[[Hashable], tuple[int, str]]  # for the event at a place in the chunk: a number, and its id
 _DELETES = Delete, DeleteAuthor
 _WARNINGS = 5  # of each source
+_RESTORABLE = 250_000  # messages that a source has taken out, and may bring back
 
 
 @dataclass
 class Tally:
-    """What a feed has done. Each post that it read is counted as learned, known, suppressed or bad."""
+    """What a feed has done. Each post that it read is counted as learned, known, suppressed, empty or bad."""
 
     learned: int = 0
     replaced: int = 0  # of those learned: edits, which took the place of an earlier wording
@@ -35,6 +37,7 @@ class Tally:
     forgotten: int = 0
     unmatched: int = 0  # deletes that named no message held, or several
     bad: int = 0
+    empty: int = 0  # passed over, since they had no text
 
 
 class Intake:
@@ -57,6 +60,7 @@ class Intake:
         self._outdated = opening.outdated if opening else []
         self._latest: deque[str | None] = deque(maxlen=2 * LONG_RUN)  # the ids made for the latest records
         self._writing: str | None = None  # the id of the message that fragments are adding to
+        self._restorable = OrderedDict[str, None]()
         self._warnings, self._new_head = 0, NONE
         # The change that is being put together, and how many rows the transcripts had before it.
         self._change, self._rows, self._claims, self._size = Change(), list[Row](), dict[int, Claim](), 0
@@ -175,7 +179,7 @@ class Intake:
             )
             return
         number, id = make_id(place)
-        self._change.ids_made, self._latest[-1] = number, id
+        self._change.ids_made, self._latest[-1] = number, None if is_blank(post.text) else id
         self._learn(post, id)
         self._add_row(record, self._provenance.hashes().of_message(id), number=number)
 
@@ -200,6 +204,9 @@ class Intake:
         if is_id_cut and fate == Fate.EDIT:
             fate, scope = Fate.NEW, self._identities.free_scope(own_id, claims)
         id = scoped(scope, own_id)
+        if id in self._restorable:
+            del self._restorable[id]
+            fate = Fate.NEW
         if fate in (Fate.NEW, Fate.EDIT):
             self._learn(post, id, is_edit=fate == Fate.EDIT)
         elif fate in (Fate.FORGOTTEN, Fate.SUSPECT):
@@ -238,10 +245,18 @@ class Intake:
                     " or ".join(ids[:10]),
                 )
                 ids = []
-        held = sum(map(self._provenance.ledger.entries.__contains__, ids))
-        self._change.forget += ids
-        self._tally.forgotten += held
-        self._tally.unmatched += not held
+        held = [id for id in ids if id in self._provenance.ledger.entries]
+        if event.final:
+            for id in ids:
+                self._restorable.pop(id, None)
+        else:  # only those that are held, so nothing comes back that was forgotten in another way
+            self._restorable.update(dict.fromkeys(held))
+            while len(self._restorable) > _RESTORABLE:
+                self._restorable.popitem(last=False)
+        is_reset = isinstance(event, DeleteAuthor) and not event.final
+        (self._change.discard if is_reset else self._change.forget).extend(ids)
+        self._tally.forgotten += len(held)
+        self._tally.unmatched += not (held or is_reset)
 
     def _write(self, text: str, place: int, make_id: IdMaker) -> None:
         for number, line in enumerate(text.split("\n")):
@@ -259,6 +274,12 @@ class Intake:
             self._writing = None
 
     def _learn(self, post: Post, id: str | int | None, is_edit: bool = False) -> None:
+        if is_blank(post.text):
+            self._tally.empty += 1
+            if is_edit:  # the earlier wording may be waiting in this very change
+                self._change.posts = [it for it in self._change.posts if it.id != id]
+                self._change.discard.append(str(id))
+            return
         self._change.posts.append(_with_id(post, id))
         self._tally.learned += 1
         self._tally.replaced += is_edit

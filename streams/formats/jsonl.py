@@ -5,11 +5,18 @@ from typing import Any
 
 from streams.errors import BadValue
 from streams.events import Event, Post
-from streams.formats.base import Format
-from streams.formats.mapping import Mapper
+from streams.formats.mapping import MappedFormat
 
 _decode = json.JSONDecoder().decode
-_ONE_A_LINE = "JSON Lines has one object a line; `jq -c '.[]'` makes that of an array"
+_encode = json.JSONEncoder(
+    ensure_ascii=False,  # or bytes that were not text would pass for escapes
+    default=lambda value: value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value),
+).encode
+_ONE_A_LINE = "JSON Lines has one object a line; --format json reads a document"
+
+
+def json_line(value: Any) -> str:
+    return _encode(value) + "\n"
 
 
 def load_json(text: str) -> Any:
@@ -24,18 +31,15 @@ def load_json(text: str) -> Any:
         raise BadValue("it has a number with too many digits") from None
 
 
-class JsonLines(Format):
-    """Keeps nothing between lines but the mapper, which it may share with its caller."""
-
-    def __init__(self, mapper: Mapper) -> None:
-        self._mapper = mapper
+class JsonLines(MappedFormat):
+    name = "jsonl"
 
     def parse(self, record: str) -> Event | None:
         if record.isspace():
             return None
         value = load_json(record)
         if isinstance(value, dict):
-            return self._mapper.event(value)
+            return self.mapper.event(value)
         if isinstance(value, str):
             return Post(value)
         raise BadValue(f"it is not a JSON object ({_ONE_A_LINE})")

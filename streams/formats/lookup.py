@@ -18,9 +18,14 @@ class Lookup:
     """Owns the names of one shape of record, and in `used` those of them that were asked for."""
 
     def __init__(self, names: Iterable[str], readers: Mapping[str, Callable[[str], str]]) -> None:
-        self._names = {plain_name(name): name for name in names} | {name: name for name in names}
+        self._names = {str(number): name for number, name in enumerate(names, 1)}  # a column by its number
+        self._names |= {plain_name(name): name for name in names} | {name: name for name in names}
         self._readers = readers  # of the markup under a name
         self.used: set[str] = set()
+
+    def spelled(self, place: str) -> str:
+        """As the records spell it, if it is one of their names."""
+        return spelling(self._name(place) or place)
 
     def first_of(self, places: Iterable[str]) -> Getter | None:
         """The value at the first place that has one, or None if no such record has any of them."""

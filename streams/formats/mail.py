@@ -1,5 +1,6 @@
 """Mailboxes in mbox form. A mail's text is its author's own words, as `replies` finds them."""
 
+import codecs
 import email
 import email.errors
 import email.policy
@@ -9,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import webencodings
+
 from streams.errors import BadValue
 from streams.events import Post
 from streams.formats import replies
@@ -17,6 +20,10 @@ from streams.formats.base import Format, cut
 ENVELOPE = re.compile(r"From \S[^\n]{0,300}\d:\d\d[^\n]{0,30}\d{4}")
 _BEFORE_ENVELOPE = re.compile(rf"\n(?={ENVELOPE.pattern})")
 _MESSAGE_ID = re.compile(r"<([^<>\s]+)>")
+_BASE64_LINES = re.compile(r"(?:^[A-Za-z0-9+/]{60,}+\n)++", re.MULTILINE)
+_LONGEST_ENCODED = 2**19  # characters that an overlong mail keeps of a part in base64, which may be its text
+_DISCARDED = re.compile(r"(?:^|,)\s*(?:Spam|Trash|Bin)\s*(?:,|$)")  # among the labels of a Gmail export
+_SUPERSETS = {"gbk": "gb18030", "shift_jis": "cp932", "big5": "big5hkscs"}  # what browsers decode them as
 _LONGEST_HEADER = 998  # characters that are interpreted; the time that takes grows with their square
 # What the email package lets escape when a mail is damaged.
 _DAMAGE = (
@@ -40,6 +47,11 @@ _POLICY: Any = _ShortHeaders()
 
 
 class Mailbox(Format):
+    name = "mbox"
+
+    def abridged(self, text: str) -> str:
+        return _BASE64_LINES.sub(lambda run: run[0][: run[0].rfind("\n", 0, _LONGEST_ENCODED) + 1], text)
+
     def records(self, text: str, final: bool) -> Iterable[str]:
         return cut(text, _BEFORE_ENVELOPE, final)
 
@@ -63,14 +75,23 @@ def _parsing() -> Iterator[None]:
         raise BadValue(f"the mail is malformed ({error})") from None
 
 
+def _codec(label: str) -> str:
+    """For a charset as browsers understand it. One that says nothing, such as unknown-8bit, is UTF-8."""
+    if encoding := webencodings.lookup(label):
+        return str(_SUPERSETS.get(encoding.name, encoding.codec_info.name))
+    try:
+        return codecs.lookup(label).name
+    except LookupError:
+        return "utf-8"
+
+
 def _post(source: str) -> Post | None:
     with _parsing():
         mail: Any = email.message_from_bytes(source.encode("utf-8", "surrogateescape"), policy=_POLICY)
         if (body := mail.get_body(("plain", "html"))) is None:
             return None
-        if not body.get_content_charset():
-            body.set_param("charset", "utf-8")
-        text, subtype, date = body.get_content(), body.get_content_subtype(), mail["date"]
+        text = body.get_payload(decode=True).decode(_codec(body.get_content_charset("")), "replace")
+        subtype, date = body.get_content_subtype(), mail["date"]
         layout, delsp = body.get_param("format"), body.get_param("delsp")
     text = text.replace("\r\n", "\n")
     if subtype == "html":
@@ -78,6 +99,8 @@ def _post(source: str) -> Post | None:
     else:
         text = replies.own_plain(text, str(layout).lower() == "flowed", str(delsp).lower() == "yes")
     headers = {name.lower(): str(value) for name, value in mail.raw_items()}
+    if _DISCARDED.search(headers.get("x-gmail-labels", "")[:_LONGEST_HEADER]):
+        return None
 
     def first_id(*names: str) -> str | None:
         found = _MESSAGE_ID.search(" ".join(headers.get(name, "") for name in names))
@@ -87,6 +110,8 @@ def _post(source: str) -> Post | None:
     sender = re.sub(r"^(\S+) at (?=\S+\.)", r"\1@", headers.get("from", "")[:_LONGEST_HEADER])
     with _parsing():
         address = email.utils.parseaddr(sender)[1]
+    if "@" not in address and (bracketed := _MESSAGE_ID.search(sender)):  # after a name with a bare comma
+        address = bracketed[1]
     return Post(
         text,
         id=first_id("message-id"),

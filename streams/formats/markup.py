@@ -71,7 +71,7 @@ def _pieces(markup: str, roles: Mapping[str, Role]) -> Iterator[Line | None]:
     for found in _MARKUP.finditer(markup):
         inner_tag, inner_depth, inner = marked[-1]
         if found["text"] and inner in _SHOWN:
-            text = _unescaped(found["text"])
+            text = unescaped(found["text"])
             for number, part in enumerate(text.split("\n") if depths["pre"] else [_SPACES.sub(" ", text)]):
                 yield from [None] * bool(number)
                 yield Line(part, inner)
@@ -113,7 +113,7 @@ def _selectors(tag: str, source: str) -> Iterator[str]:
     yield tag
 
 
-def _unescaped(text: str) -> str:
+def unescaped(text: str) -> str:
     try:
         return html.unescape(text)
     except ValueError:  # from int(), which limits its digits

@@ -1,5 +1,6 @@
-"""The feeds that are known by name. presets.toml holds them, and explains their keys."""
+"""The services that are known by name. presets.toml holds them, and explains their keys."""
 
+import re
 import tomllib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -7,7 +8,8 @@ from functools import cache, partial
 from importlib.resources import files
 from typing import Any
 
-from streams.formats.markup import Role, html_text, unquoted_markdown
+from streams.formats.cleaning import forum_text
+from streams.formats.markup import Role, html_text
 from streams.formats.values import spelling
 
 USUAL = "usual"
@@ -16,26 +18,39 @@ _IGNORED_IN_NAMES = str.maketrans("", "", " _-")
 
 @dataclass(frozen=True)
 class Preset:
+    name: str
     fields: dict[str, list[str]]
     rules: list[dict[str, Any]] = field(default_factory=list)
     marks: list[list[str]] = field(default_factory=list)
+    spelled: dict[str, str] = field(default_factory=dict)
     unwrap: list[str] = field(default_factory=list)
     html: list[str] = field(default_factory=list)
     markdown: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
+    replace: list[list[str]] = field(default_factory=list)
+    markup: str = "none"
+    not_said: list[str] = field(default_factory=list)
     nobody: list[str] = field(default_factory=list)
+    chains: bool = False
     cursor: list[str] = field(default_factory=list)
+    layout: dict[str, Any] = field(default_factory=dict)
+    archive: dict[str, Any] = field(default_factory=dict)
 
     def readers(self) -> dict[str, Callable[[str], str]]:
         """For each name that holds markup, what gives its text."""
         from_html = partial(html_text, left_out=dict.fromkeys(self.left_out, Role.HIDDEN))
-        return {**dict.fromkeys(self.html, from_html), **dict.fromkeys(self.markdown, unquoted_markdown)}
+        return {**dict.fromkeys(self.html, from_html), **dict.fromkeys(self.markdown, forum_text)}
 
 
 @cache
 def presets() -> dict[str, Preset]:
     data = tomllib.loads(files(__package__).joinpath("presets.toml").read_text("utf-8"))
-    return {name: Preset(**preset) for name, preset in data.items()}
+    return {name: Preset(name, **preset) for name, preset in data.items()}
+
+
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.VERBOSE | re.MULTILINE)
 
 
 @cache

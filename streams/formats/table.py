@@ -1,4 +1,4 @@
-"""CSV and TSV with a header, as programs and spreadsheets write them."""
+"""CSV and TSV, as programs and spreadsheets write them."""
 
 import csv
 import re
@@ -7,11 +7,13 @@ from functools import cache
 
 from streams.errors import BadValue, SourceError
 from streams.events import Event
-from streams.formats.base import LONGEST_RECORD, Format
-from streams.formats.mapping import Mapper
+from streams.formats.base import LONGEST_RECORD
+from streams.formats.mapping import MappedFormat, Mapper
+from streams.formats.presets import USUAL, plain_name, presets
 
 DELIMITERS = ",;\t|"
 _MOST_TITLE_ROWS = 20
+_COLUMN = "column "  # and its number, in a table without a header
 
 
 @cache
@@ -34,6 +36,8 @@ def _cells(row: str, delimiter: str) -> list[str]:
 
 def header_of(row: str, mapper: Mapper) -> tuple[str, list[str]] | None:
     """The delimiter and the column names, if this row names a column of text."""
+    if mapper.by_number:
+        return _numbered(row.strip(" \n"), mapper)
     splits = [(gap, [name.strip(' \t\n"\ufeff\xa0') for name in row.split(gap)]) for gap in DELIMITERS]
     for delimiter, names in sorted(splits, key=lambda split: -len(split[1])):
         if mapper.finds_text(names):
@@ -41,14 +45,33 @@ def header_of(row: str, mapper: Mapper) -> tuple[str, list[str]] | None:
     return None
 
 
-class Table(Format):
+def _numbered(row: str, mapper: Mapper) -> tuple[str, list[str]] | None:
+    """The first row with the text's column. A header has a usual name, or pandas' 0, 1, 2."""
+    bare = re.sub(r'"[^"]*+"', "", row)  # a comma in prose has a space after it, and a delimiter seldom has
+    ranked = sorted(
+        "\t;|,", key=lambda gap: (gap != "\t" or gap not in bare, -len(re.findall(rf"[{gap}](?! )", bare)))
+    )
+    usual = {plain_name(name) for names in presets()[USUAL].fields.values() for name in names}
+    for delimiter in ranked:
+        cells = [cell.strip() for cell in _cells(row, delimiter)]
+        is_counted = len(cells) > 1 and cells[not cells[0] :] == [
+            *map(str, range(len(cells) - (not cells[0])))
+        ]
+        if not (is_counted or usual.intersection(map(plain_name, cells))):
+            cells = [f"{_COLUMN}{number}" for number in range(1, len(cells) + 1)]
+        if mapper.finds_text(cells):
+            return delimiter, cells
+    return None
+
+
+class Table(MappedFormat):
     """Owns one table's delimiter and column names, and the title rows that came before its header."""
 
-    needs_header = True
+    name, needs_header = "csv", True
 
     def __init__(self, mapper: Mapper) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_RECORD))
-        self._mapper = mapper
+        super().__init__(mapper)
         self._delimiter = ","
         self._names: list[str] = []
         self._titles: list[str] = []
@@ -61,7 +84,7 @@ class Table(Format):
         if self.needs_header and len(self._titles) > (0 if final else _MOST_TITLE_ROWS):
             raise SourceError(
                 f"no column of text is named in the header {self._titles[0][:200]!r}: "
-                "name it with --field text=COLUMN, or add a header row"
+                "name it with --field text=COLUMN, or by its number, as in --field text=2"
             )
 
     def parse(self, record: str) -> Event | None:
@@ -69,7 +92,8 @@ class Table(Format):
             return None
         if self.needs_header:
             self._find_header(record)
-            return None
+            if self._names[:1] != [f"{_COLUMN}1"]:
+                return None
         cells = _cells(record, self._delimiter)
         if len(self._names) == 1 and len(cells) > 1:
             cells = [record.removesuffix("\n")]
@@ -80,13 +104,14 @@ class Table(Format):
             )
         if cells == self._names:  # files that were joined repeat their header
             return None
-        return self._mapper.event(dict(zip(self._names, cells, strict=False)))
+        return self.mapper.event(dict(zip(self._names, cells, strict=False)))
 
     def _find_header(self, record: str) -> None:
-        if len(self._titles) <= _MOST_TITLE_ROWS and (header := header_of(record, self._mapper)):
+        if len(self._titles) <= _MOST_TITLE_ROWS and (header := header_of(record, self.mapper)):
             self._delimiter, self._names = header
+            self.name = "tsv" if self._delimiter == "\t" else self.name
             self.needs_header = False
-            if twice := {name for name in self._mapper.used(self._names) if self._names.count(name) > 1}:
+            if twice := {name for name in self.mapper.used(self._names) if self._names.count(name) > 1}:
                 raise SourceError(f"the header has two columns named {min(twice)!r}: rename one")
         else:
             self._titles.append(record.strip())

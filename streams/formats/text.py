@@ -1,7 +1,7 @@
 """Plain text: a message a line, a message a paragraph, or words as they come."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from streams.events import Fragment, Post
 from streams.formats.base import Format, cut
@@ -10,24 +10,36 @@ _BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
 _LAST_GAP = re.compile(r".*[\s。、！？]", re.DOTALL)
 
 
-class Lines(Format):
+class _Plain(Format):
+    def __init__(self, clean: Callable[[str], str]) -> None:
+        self._clean = clean
+
+
+class Lines(_Plain):
+    name = "text"
+
     def parse(self, record: str) -> Post | None:
-        return None if record.isspace() else Post(record.removesuffix("\n").removeprefix("\ufeff"))
+        text = self._clean(record.removesuffix("\n").removeprefix("\ufeff"))
+        return Post(text) if text.strip() else None
 
 
-class Paragraphs(Format):
+class Paragraphs(_Plain):
     """Hard-wrapped text, in which a blank line ends a message."""
+
+    name = "paragraphs"
 
     def records(self, text: str, final: bool) -> Iterable[str]:
         return cut(text, _BLANK_LINE, final)
 
     def parse(self, record: str) -> Post | None:
-        text = " ".join(map(str.strip, record.strip().split("\n")))
+        text = " ".join(map(str.strip, self._clean(record).strip().split("\n")))
         return Post(text) if text else None
 
 
-class Tokens(Format):
+class Tokens(_Plain):
     """Text that need never end, passed on as soon as a word is complete."""
+
+    name = "tokens"
 
     def records(self, text: str, final: bool) -> Iterable[str]:
         *lines, rest = super().records(text + "\n", False)
@@ -37,4 +49,4 @@ class Tokens(Format):
         return [*lines, words.group()] if words else lines
 
     def parse(self, record: str) -> Fragment:
-        return Fragment(record)
+        return Fragment(self._clean(record))

@@ -24,20 +24,34 @@ def spelling(value: Any) -> str:
 
 
 def is_missing(value: Any) -> bool:
-    """An array cannot be asked whether it equals the empty string."""
-    return value is None or (isinstance(value, str) and not value)
+    """None, an empty string, NaN, or pandas' NA or NaT. An array cannot be compared with those."""
+    if isinstance(value, str):
+        return not value
+    if isinstance(value, float):
+        return value != value
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def is_blank(text: Any) -> bool:
+    return isinstance(text, str) and (not text or text.isspace())
 
 
 def text(value: Any) -> str:
     if isinstance(value, str):
         return value
+    if is_missing(value):
+        return ""
     if isinstance(value, int | float):
         return spelling(value)
+    if isinstance(value, list) and not (value and all(isinstance(part, str) for part in value)):
+        parts = [part.get("text") if isinstance(part, dict) else part for part in value]  # with their styles
+        if all(isinstance(part, str) for part in parts):
+            return "".join(map(str, parts))
     raise BadValue("its text is a list or an object: name a string, as in --field text=a.b.c")
 
 
 def label(name: str, value: Any) -> str | None:
-    if value is None:
+    if is_missing(value):
         return None
     if isinstance(value, dict | list | bool):
         raise BadValue(f"its {name} is not a string or a number: name one, as in --field {name}=a.b.c")
@@ -52,7 +66,7 @@ def label(name: str, value: Any) -> str | None:
 
 
 def section(value: Any) -> str:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1:
         value = "/".join(label("section", part) or "" for part in value[: checks.DEEPEST_SECTION + 1])
     path = label("section", value) or ""
     return (
@@ -64,7 +78,7 @@ def section(value: Any) -> str:
 
 def time(value: Any) -> datetime | float | str | None:
     """A time that can be read in one way only, in UTC unless it names a zone. 01/02/24 is not guessed."""
-    if value is None:
+    if is_missing(value):
         return None
     spelled = spelling(value).strip()
     try:

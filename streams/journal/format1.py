@@ -11,6 +11,7 @@ from typing import Any
 
 from streams import checks
 from streams.events import Post
+from streams.formats.base import FIRST_RELEASE
 from streams.journal.change import POST_SHAPE, Change
 from streams.provenance.bookmarks import Bookmark, Prefix
 from streams.provenance.hashes import DIGEST_BYTES, digest
@@ -105,7 +106,8 @@ class Migration:
             if isinstance(position, list):
                 for length, crc in shaped(position, [(int, int)], f"the position in {name}"):
                     require(length > 0, f"the position in {name}")
-                    update.bookmarks.append((Bookmark(name, Prefix(length, crc, None), varied=True), last))
+                    bookmark = Bookmark(name, Prefix(length, crc, None), varied=True, format=FIRST_RELEASE)
+                    update.bookmarks.append((bookmark, last))
             elif position is not None:
                 update.positions[name] = position, last
         provenance.update(update)

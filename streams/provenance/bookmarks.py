@@ -43,6 +43,7 @@ class Bookmark(NamedTuple):
     unfinished: int = 0  # characters of a last record whose end was missing, and which may yet grow
     varied: bool = False  # it has records that differ, so no other file begins like it by chance
     new_log: bool = False  # it took the place of a rotated log, so its lines are new even if they look old
+    format: str = ""  # that it was read in, unless that is the one which its name and first line show
 
     @property
     def is_transcribed(self) -> bool:

@@ -1,10 +1,10 @@
 """The salted hashes under which records and forgotten ids are kept."""
 
-from datetime import datetime
 from hashlib import blake2b
 
 from streams import checks
 from streams.events import Delete, DeleteAuthor, Event, Fragment, Post
+from streams.formats.times import comparable
 from streams.provenance.transcripts import Kind, Record
 
 DIGEST_BYTES = 8  # with four, a new line among a million old ones would now and then be taken for one of them
@@ -56,7 +56,7 @@ class Hashes:
                 self.of_digest(digest(f"{author}\n{spelled}")) if with_words else 0,
                 0 if id is None else of_label(id),
                 0 if author is None else names.get(author) or names.setdefault(author, short(author)),
-                0 if time is None else short(int(time.timestamp()) if isinstance(time, datetime) else time),
+                0 if time is None else short(comparable(time)),
                 0 if place is None else names.get(place) or names.setdefault(place, short(place)),
             )
             records.append(Record._make(record))

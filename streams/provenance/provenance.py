@@ -27,7 +27,7 @@ LONG_RUN = 16  # so many different records in a row do not come twice by chance
 _NEIGHBOURS = 2  # rows kept on each side of a forgotten message's, which is known by them
 _SPARE_ROWS = 4096  # that a window keeps besides those of its messages
 _BYTES_A_FORGET = 130
-_BOOKMARK = (str, (int, int, int | None, int), int, int, int, int, int, bool, bool)
+_BOOKMARK = (str, (int, int, int | None, int), int, int, int, int, int, bool, bool, str)
 _ROW = (int, (int,) * len(Record._fields), str, int, str, int)
 
 

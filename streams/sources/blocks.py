@@ -1,6 +1,7 @@
 """The bytes of a file, block by block: to its end, or for as long as it grows."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,9 +27,23 @@ def whole(path: Path) -> Iterator[bytes]:
             raise SourceError(f"{path} is damaged or cut short ({error})") from None
 
 
+def _without_locking(path: str, flags: int) -> int:
+    """On Windows a file that is opened in the usual way cannot be renamed or deleted, and so not rotated."""
+    if sys.platform == "win32":
+        import _winapi
+        import msvcrt
+
+        shared = 0x1 | 0x2 | 0x4  # FILE_SHARE_READ, FILE_SHARE_WRITE and FILE_SHARE_DELETE
+        handle = _winapi.CreateFile(
+            os.fspath(path), _winapi.GENERIC_READ, shared, 0, _winapi.OPEN_EXISTING, 0, 0
+        )
+        return msvcrt.open_osfhandle(handle, flags)
+    return os.open(path, flags)
+
+
 def growing(path: Path) -> Iterator[bytes]:
     """An empty block while there is nothing new. Ends when the file is replaced, or raises `Changed`."""
-    with open(path, "rb", buffering=0) as file:
+    with open(path, "rb", buffering=0, opener=_without_locking) as file:
         latest, named_at, seen = b"", time.monotonic(), os.fstat(file.fileno())
         while True:
             before, seen = seen, os.fstat(file.fileno())

@@ -20,9 +20,11 @@ from streams.formats.choice import uncompressed
 from streams.provenance.bookmarks import Bookmark, Prefix
 from streams.runtime.log import log
 from streams.sources import rotations
+from streams.sources.archives import is_archive
 from streams.sources.blocks import Changed
 from streams.sources.bookshelf import Bookshelf
 from streams.sources.chunk import Chunk, Opening
+from streams.sources.containers import BINARY
 from streams.sources.logfile import LogFile
 from streams.sources.options import ReadOptions
 
@@ -33,7 +35,9 @@ _CLOCK_TIME = re.compile(r"\d\d:\d\d|\d{10}")
 
 
 def expand(source: str) -> list[Path]:
-    """Hidden files are left out of folders and globs, as the shell does."""
+    """Hidden files are left out of folders and globs, as the shell does. An archive counts as a file."""
+    if is_archive(source):
+        return [Path(source)]
     if os.path.isdir(source):
         names = glob.glob(os.path.join(glob.escape(source), "**"), recursive=True)
     elif os.path.exists(source):
@@ -63,7 +67,7 @@ class Files:
         self._shelf = Bookshelf(options.bookmarks)
         # A program that only reads wants both of two equal files.
         self._skips_copies = options.resumes or options.follow
-        self._listed: set[Path] = set()
+        self._listed: dict[Path, str] = {}  # each with the source that stands for it
         self._done: dict[
             tuple[int, int], tuple[int, int] | None
         ] = {}  # by inode: size and time, or None if live
@@ -74,9 +78,8 @@ class Files:
         scanned = -_RESCAN_SECONDS
         while True:
             if time.monotonic() > scanned + _RESCAN_SECONDS:
-                paths = list(dict.fromkeys(path for source in self._sources for path in expand(source)))
-                self._listed = set(paths)
-                for path in rotations.in_order(paths):
+                self._listed = {path: source for source in self._sources for path in expand(source)}
+                for path in rotations.in_order(list(self._listed)):
                     readers.setdefault(path, self._of_path(path))
                 scanned = time.monotonic()
             for path, reader in list(readers.items()):
@@ -96,8 +99,15 @@ class Files:
             try:
                 if self._is_done(path.stat()) or path.resolve() in options.own:
                     return
-                yield from self._with_rotations(self._file(path, is_live))
-                if not is_live:  # or else it has been replaced
+                file = self._file(path, is_live)
+                if file.container.kind == BINARY and path != Path(self._listed.get(path, "")):
+                    options.reading.warner(str(path))(
+                        BINARY, "it is not text, so it and its like are left out"
+                    )
+                    self._done[file.status.st_dev, file.status.st_ino] = _state(file.status)
+                    return
+                yield from self._with_rotations(file)
+                if not file.is_live:  # or else it has been replaced
                     return
             except Changed:
                 options.closed.wait(_SETTLING_SECONDS)
@@ -170,6 +180,7 @@ class Files:
 
     def _read(self, file: LogFile, opening: Opening) -> Iterator[Chunk]:
         since, status, key = opening.since, file.status, (file.status.st_dev, file.status.st_ino)
+        file.keep_format(since.format if since else "")
         # A log keeps its bookmark until it has a new one, so that its rotations can still be found by it.
         is_renamed = since and Path(since.source).name not in rotations.logs_of(file.path)
         if since and (since.source == file.name or (is_renamed and not self._is_still_there(since))):
@@ -186,7 +197,7 @@ class Files:
         try:
             yield from self._noted(file.chunks(opening))
         except SourceError as error:
-            if not (self._options.follow and uncompressed(file.path) != file.path):
+            if not (self._options.follow and (file.container.kind or uncompressed(file.path) != file.path)):
                 raise
             if time.time() > file.path.stat().st_mtime + _RESCAN_SECONDS * 4:
                 log.warning("%s; it is read again when it changes", error)
@@ -195,7 +206,7 @@ class Files:
         finally:
             del self._done[key]
         if not file.is_live:
-            self._done[key] = status.st_size, status.st_mtime_ns
+            self._done[key] = _state(status)
 
     def _noted(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
         reached = None
@@ -206,12 +217,15 @@ class Files:
             yield chunk
 
     def _file(self, path: Path, is_live: bool = False) -> LogFile:
-        return LogFile(path, source_name(path, self._options), self._options, is_live)
+        name, source = source_name(path, self._options), Path(self._listed.get(path, path))
+        folder = source if source in path.parents else Path(os.path.commonpath([source, path.parent]))
+        known = self._shelf.by_name.get(name)
+        return LogFile(path, name, self._options, is_live, folder, known.format if known else "")
 
     def _is_done(self, status: os.stat_result) -> bool:
         """Whether this very file has been read as it is, or is being read, perhaps under another name."""
         state = self._done.get((status.st_dev, status.st_ino), ())
-        return state in (None, (status.st_size, status.st_mtime_ns))
+        return state in (None, _state(status))
 
     def _is_still_there(self, bookmark: Bookmark) -> bool:
         path = self._options.home / bookmark.source
@@ -224,6 +238,10 @@ class Files:
         """Whether this is the start of a log that is about to be truncated. Until then, the log is read."""
         logs = self._listed_logs(file.path) if self._skips_copies else []
         return any(self._file(log).begins_with(Prefix.of(file.beginning())) for log in logs if log.exists())
+
+
+def _state(status: os.stat_result) -> tuple[int, int]:
+    return status.st_size, status.st_mtime_ns
 
 
 def _is_new_log(file: LogFile, rotation: LogFile, previous: Bookmark) -> bool:

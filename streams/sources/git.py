@@ -20,6 +20,12 @@ _POLL_SECONDS = 1.0
 _LOG = ["log", "--reverse", "--topo-order", "--no-merges", "--no-renames", "--no-show-signature"]
 
 
+def is_repository(source: str) -> bool:
+    """In a worktree or a submodule, `.git` is a file that names the folder."""
+    path = Path(source)
+    return path.name.endswith(".git") and (path.is_dir() or (path.name == ".git" and path.is_file()))
+
+
 def git_chunks(folder: str, options: ReadOptions) -> Iterator[Chunk]:
     name = source_name(Path(folder).resolve(), options) + ":git"
     latest = options.positions.get(name)
@@ -39,7 +45,9 @@ def git_chunks(folder: str, options: ReadOptions) -> Iterator[Chunk]:
 def _log(folder: str, after: object, separator: str) -> Iterator[bytes]:
     layout = f"--format={separator}%H%x00%aN%x00%at%x00%B%x00"
     seen = [f"^{after}"] if after else []
-    command = ["git", "-C", folder, *_LOG, "--encoding=UTF-8", "--name-only", "-z", layout]
+    path = Path(folder).absolute()
+    work_tree = path.parent if path.name == ".git" else path  # only there does git read the .mailmap
+    command = ["git", "-C", str(work_tree), *_LOG, "--encoding=UTF-8", "--name-only", "-z", layout]
     command += ["--ignore-missing", "HEAD", *seen, "--"]  # the history may be empty, or rewritten
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as git:
         assert git.stdout and git.stderr  # noqa: PT018
@@ -51,12 +59,18 @@ def _log(folder: str, after: object, separator: str) -> Iterator[bytes]:
 
 
 class _Commits(Format):
+    name = "git"
+
     def __init__(self) -> None:
         self.separator = secrets.token_hex(16)  # a commit message may hold any fixed one
         self._boundary = re.compile(f"\0(?={self.separator})")
 
     def records(self, text: str, final: bool) -> Iterable[str]:
         return cut(text, self._boundary, final)
+
+    def event(self, record: str) -> Post:
+        """Git keeps names as bytes, and old commits too, so one that is not UTF-8 is no error."""
+        return self.parse(record.encode(errors="surrogateescape").decode(errors="replace"))
 
     def parse(self, record: str) -> Post:
         commit, author, time, message, *names = record.removeprefix(self.separator).split("\0")

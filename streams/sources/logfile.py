@@ -4,28 +4,60 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
 from streams.errors import SourceError
 from streams.events import Event, Post
+from streams.formats.choice import FILE
+from streams.formats.lookup import Record
+from streams.formats.mapping import Mapper
 from streams.provenance.bookmarks import Bookmark, Prefix
 from streams.sources import blocks
 from streams.sources.chunk import Chunk, Opening
+from streams.sources.containers import Container, container_of_file
 from streams.sources.options import ReadOptions
 from streams.sources.records import Records, decoded
 
+_LONG_TEXT = 256  # characters; two files that are one message each, and as long, are not equal by chance
+
 
 class LogFile:
-    """A file as it is under its name now. A live one is read for as long as it grows."""
+    """A file as it is under its name now. A live one is read for as long as it grows.
 
-    def __init__(self, path: Path, name: str, options: ReadOptions, is_live: bool = False) -> None:
-        self.path, self.name, self.is_live, self._options = path, name, is_live, options
+    `folder` is the source in which it was found, and `format` the one in which its name was last read.
+    """
+
+    def __init__(
+        self, path: Path, name: str, options: ReadOptions, follows: bool, folder: Path, format: str
+    ) -> None:
+        self.path, self.name, self._options, self._follows, self._folder = (
+            path,
+            name,
+            options,
+            follows,
+            folder,
+        )
+        self._reading = options.reading.defaulting_to(format)
         self.status = path.stat()
 
+    @cached_property
+    def container(self) -> Container:
+        return container_of_file(self.path, self._reading)
+
+    @property
+    def is_live(self) -> bool:
+        return self._follows and not self.container.kind
+
+    def keep_format(self, format: str) -> None:
+        """Go on as the text that this file begins with was read."""
+        self._reading = self._options.reading.defaulting_to(format) if format else self._reading
+
     def texts(self, follow: bool = False) -> Iterator[str]:
-        data = blocks.growing(self.path) if follow else blocks.whole(self.path)
-        return decoded(data, self._options.reading.encoding, str(self.path))
+        if follow:
+            return decoded(blocks.growing(self.path), self._reading.encoding, str(self.path))
+        return self.container.texts()
 
     def beginning(self) -> Iterator[str]:
         """As much of the text as can be read. It is for the reading itself to report what cannot."""
@@ -35,10 +67,10 @@ class LogFile:
     def begins_with(self, prefix: Prefix) -> bool:
         return prefix.matches(Prefix.of(_cut(self.beginning(), prefix.length)))
 
-    def survey(self) -> Iterator[Event]:
+    def survey(self, mapper: Mapper | None = None) -> Iterator[Event]:
         with suppress(SourceError):
-            texts = self._records(Prefix(), quietly=True).read(self.beginning(), ends=not self.is_live)
-            yield from chain.from_iterable(texts)
+            records = self._records(Prefix(), quietly=True, mapper=mapper)
+            yield from chain.from_iterable(records.read(self.beginning(), ends=not self.is_live))
 
     def chunks(self, opening: Opening) -> Iterator[Chunk]:
         """A chunk without a source means that there is nothing new for now."""
@@ -50,11 +82,13 @@ class LogFile:
             inode=self.status.st_ino,
             modified=self.status.st_mtime_ns,
             new_log=opening.new_log,
+            format=self._reading.format or "",
         )
         if opening.transcribes:
             texts = _cut(texts, since.prefix.length)
         records = self._records(reached.prefix, reached.unfinished, quietly=opening.transcribes)
         first: Event | None = None
+        is_whole = self._reading.format == FILE
         is_announced = False
         for events in records.read(texts):
             if events:
@@ -64,8 +98,10 @@ class LogFile:
                     prefix=records.prefix,
                     records=reached.records + len(finished),
                     posts=reached.posts + sum(type(event) is Post for event in finished),
-                    unfinished=len(records.unfinished),
-                    varied=reached.varied or events.count(first) < len(events),
+                    unfinished=records.unfinished_length,
+                    varied=reached.varied
+                    or events.count(first) < len(events)
+                    or (is_whole and records.prefix.length > _LONG_TEXT),
                 )
             if events or not is_announced:
                 id = getattr(events[-1], "id", None) if events else None
@@ -90,10 +126,31 @@ class LogFile:
             yield text
         yield from texts
 
-    def _records(self, start: Prefix, unfinished: int = 0, quietly: bool = False) -> Records:
-        options = replace(self._options, skips_bad=True, on_bad=id) if quietly else self._options
-        format = options.reading.format_for(self.path.name)
-        return Records(str(self.path), format, options, start.length - unfinished, may_grow=True)
+    def _records(
+        self, start: Prefix, unfinished: int = 0, quietly: bool = False, mapper: Mapper | None = None
+    ) -> Records:
+        options = (
+            replace(self._options, skips_bad=True, on_bad=id, on_format=None) if quietly else self._options
+        )
+        reading, name = self._reading.defaulting_to(self.container.preset), str(self.path)
+        constants = self._path_fields() if reading.format == FILE else None
+        mapper = mapper or reading.mapper(None if quietly else name, self.survey, constants)
+        format = self.container.format_for(name, reading, mapper)
+        may_grow = not self.container.format  # what is spelled out from a container has only whole records
+        return Records(name, format, options, start.length - unfinished, may_grow)
+
+    def _path_fields(self) -> Record:
+        path, pattern = self.path, self._reading.pattern
+        below = path.relative_to(self._folder)
+        found = pattern.search(below.as_posix()) if pattern else None
+        return {
+            "path": Path(self.name).as_posix(),
+            "folders": "/".join(below.parts[:-1]),
+            "folder": path.absolute().parent.name,
+            "name": path.stem,
+            "prefix": path.stem.replace(" - ", "_").partition("_")[0],
+            **(found.groupdict() if found else {}),
+        }
 
 
 def _cut(texts: Iterator[str], length: int) -> Iterator[str]:

@@ -3,20 +3,22 @@
 import hashlib
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from importlib import metadata
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from streams.errors import InputError, SourceError
+from streams.errors import BadType, BadValue, InputError, SourceError
 from streams.events import Event, Fragment
 from streams.formats.base import TOO_LONG
+from streams.formats.cleaning import cleaner
 from streams.formats.jsonl import JsonLines, load_json
-from streams.formats.mapping import Mapper
-from streams.formats.presets import presets
 from streams.formats.text import Lines
 from streams.runtime.extras import extra
 from streams.runtime.log import log
 from streams.sources.chunk import Chunk
+from streams.sources.notices import BadRequest, Dropped, Overlong, Refused, notice_in
 from streams.sources.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -24,6 +26,9 @@ if TYPE_CHECKING:
 
 URL = re.compile(r"(?:https?|wss?)://", re.IGNORECASE)
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 60.0  # seconds
+_LONGEST_ASKED = 86_400.0  # seconds that a server may ask us to wait
+_LONGEST_SHOWN = 300  # characters of what a server says
+_HEADER_NAME, _CONTROL = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII), re.compile(r"[\x00-\x1f\x7f]")
 _VARYING_PARAMETER = re.compile("cursor|token|key|secret|auth|pass|sig", re.IGNORECASE)
 _HEARTBEATS = ("ping", "heartbeat", "keepalive", "keep-alive")
 
@@ -37,6 +42,23 @@ def host_of(url: str) -> str:
     except ValueError:
         pass
     raise SourceError("a source's address is not a valid URL")
+
+
+def check_credentials(token: str | None, headers: Mapping[str, str]) -> None:
+    if not isinstance(headers, Mapping) or not all(
+        isinstance(it, str) for it in (*headers, *headers.values())
+    ):
+        raise BadType('headers must be a dictionary of strings, such as {"User-Agent": "my-bot/1.0"}')
+    if not all(map(_HEADER_NAME.fullmatch, headers)):
+        raise BadValue("the name of a header must be one word, as in User-Agent")
+    if not all(value.isascii() and value.isprintable() for value in (token or "", *headers.values())):
+        raise BadValue("the token and the headers must be printable ASCII")
+
+
+def _user_agent() -> str:
+    with suppress(metadata.PackageNotFoundError):  # it runs from a clone
+        return f"streamgram/{metadata.version('streamgram')} (feed reader)"
+    return "streamgram (feed reader)"
 
 
 def require_live_extra() -> None:
@@ -56,12 +78,13 @@ class Subscription:
         self._name = f"{self._host}/{digest[:8]}"
         saved = options.positions.get(self._name)
         self._position: dict[str, Any] = dict(saved) if isinstance(saved, dict) else {}
-        self._mapper = options.reading.mapper()
-        self._format = options.reading.format
-        if self._format is None and self._url.path.startswith("/api/v1/streaming"):
-            self._format = "mastodon"
-            self._mapper = Mapper(presets()["mastodon"], options.reading.fields)
-        self._count = 0
+        reading = options.reading.defaulting_to("mastodon" * self._url.path.startswith("/api/v1/streaming"))
+        self._mapper, self._format = reading.mapper(self._host), reading.format
+        self._json = JsonLines(self._mapper)
+        self._text = (
+            reading.format_for(self._host) if reading.has_pattern else Lines(cleaner(reading.wishes.markup))
+        )
+        self._count, self._retry = 0, 0.0
 
     def chunks(self) -> Iterator[Chunk]:
         from streams.sources import transports
@@ -70,6 +93,7 @@ class Subscription:
         options, wait = self._options, _FIRST_WAIT
         while not options.closed.is_set():
             reason, before = "the server closed the connection", dict(self._position)
+            asked = 0.0
             try:
                 for message in connect(self._address(), self._headers(), options.closed):
                     if chunk := self._chunk(message):
@@ -80,21 +104,34 @@ class Subscription:
                     return
             except EOFError:
                 return
-            except transports.Refused as error:
-                if not (isinstance(error, transports.BadRequest) and self._position):
-                    raise SourceError(f"{self._host}: {error}") from None
-                reason = self._give_up_position("the server cannot resume from so far back")
-            except transports.Overlong:
+            except Refused as error:
+                if not (isinstance(error, BadRequest) and self._position):
+                    raise SourceError(f"{self._host}: {self._shown(error)}") from None
+                reason = self._give_up_position(f"{self._shown(error)}; it cannot resume where it was left")
+            except Overlong:
                 options.refuse(self._host, TOO_LONG)
                 reason = self._give_up_position("a message was too long")
-            except transports.Dropped as error:
-                if not options.follow and (not self._count or wait >= _LONGEST_WAIT):
-                    raise SourceError(f"{self._host}: {error}; --follow keeps trying") from None
-                reason = str(error)
+            except Dropped as error:
+                if not options.follow and (not (self._count or error.wait) or wait >= _LONGEST_WAIT):
+                    raise SourceError(f"{self._host}: {self._shown(error)}; --follow keeps trying") from None
+                reason, asked = self._shown(error), error.wait
+            pause = max(
+                wait * random.SystemRandom().uniform(0.8, 1.2), min(max(asked, self._retry), _LONGEST_ASKED)
+            )
             if not options.closed.is_set():
-                log.warning("%s: %s; connecting again in %.2g s", self._host, reason, wait)
-            options.closed.wait(wait * random.SystemRandom().uniform(0.8, 1.2))
+                log.warning("%s: %s; connecting again in %g s", self._host, reason, round(pause, 1))
+            options.closed.wait(pause)
             wait = min(2 * wait, _LONGEST_WAIT)
+
+    def _shown(self, words: object) -> str:
+        """On one line, and without the secrets that a server may quote."""
+        shown, options = " ".join(str(words).split()), self._options
+        secrets = [
+            value for name, value in self._query if name != "cursor" and _VARYING_PARAMETER.search(name)
+        ]
+        for secret in filter(None, [options.token, self._url.password, *options.headers.values(), *secrets]):
+            shown = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "...", shown)
+        return shown[:_LONGEST_SHOWN]
 
     def _give_up_position(self, cause: str) -> str:
         self._position, self._mapper.cursor = {}, None
@@ -107,17 +144,24 @@ class Subscription:
         return self._url._replace(query=urlencode(query)).geturl()
 
     def _headers(self) -> dict[str, str]:
-        headers = {"Authorization": f"Bearer {self._options.token}"} if self._options.token else {}
+        headers, token = {"User-Agent": _user_agent()}, self._options.token
+        headers |= {"Authorization": f"Bearer {token}"} if token else {}
+        headers |= {name.title(): value.strip() for name, value in self._options.headers.items()}
         return headers | ({"Last-Event-ID": str(self._position["id"])} if "id" in self._position else {})
 
     def _chunk(self, message: "Message") -> Chunk | None:
+        if message.retry is not None:
+            self._retry = min(max(message.retry, 0), 1000 * _LONGEST_ASKED) / 1000
+        if notice := notice_in(message.data, message.event):
+            log.warning("%s: %s", self._host, self._shown(notice))
+            return None
         self._count += 1
         try:
             event = self._event(message)
         except InputError as error:
             event = None
             self._options.refuse(f"{self._host}, message {self._count}", error)
-        if message.id and message.id.isascii() and message.id.isprintable():  # it goes into a header
+        if message.id and not _CONTROL.search(message.id):  # it goes into a header
             self._position["id"] = message.id.strip()
         if isinstance(self._mapper.cursor, int):
             self._position["cursor"] = self._mapper.cursor
@@ -135,4 +179,7 @@ class Subscription:
         if message.event == "delete":
             return self._mapper.event((load_json(data) if is_object else {"id": data}) | {"deleted": True})
         is_text = self._format in ("text", "paragraphs") or not (is_object or self._format)
-        return (Lines() if is_text else JsonLines(self._mapper)).event(data)
+        format = self._text if is_text or self._options.reading.has_pattern else self._json
+        if event := format.event(data):
+            self._options.announce(self._host, format.description())
+        return event

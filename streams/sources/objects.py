@@ -1,13 +1,17 @@
-"""Python iterables, plain or asynchronous, of events, messages or dictionaries."""
+"""Python iterables, plain or asynchronous, of events, messages or dictionaries; and data frames."""
 
 import asyncio
-from collections.abc import AsyncIterable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterable, Iterable, Iterator, Mapping, Sequence, Sized
 from itertools import islice
 from typing import Any
 
+from streams import checks
 from streams.errors import BadValue, InputError
 from streams.events import Event, Fragment, Post
+from streams.formats import frames
+from streams.formats.choice import JSON
 from streams.formats.jsonl import JsonLines
+from streams.formats.mapping import Mapper
 from streams.formats.presets import presets
 from streams.sources.chunk import Chunk
 from streams.sources.options import ReadOptions
@@ -16,9 +20,18 @@ _BATCH = 1024
 
 
 def object_chunks(items: Iterable[Any], options: ReadOptions) -> Iterator[Chunk]:
-    """An item that is not there yet may be slow to come, so only a list is taken in batches."""
-    reading, mapper = options.reading, options.reading.mapper()
-    is_json = reading.format == "jsonl" or reading.format in presets()
+    """An item that is not there yet may be slow to come, so only a list or a frame is taken in batches."""
+    reading, is_frame, is_column = options.reading, checks.is_frame(items), frames.is_column(items)
+    is_at_hand = isinstance(items, Sequence) or ((is_frame or is_column) and isinstance(items, Sized))
+
+    def each() -> Iterable[Any]:
+        return frames.rows_of(items) if is_frame else frames.cells_of(items) if is_column else items
+
+    def ahead(other: Mapper) -> Iterator[object]:
+        return (other.event(dict(item)) for item in each() if isinstance(item, Mapping))
+
+    mapper = reading.mapper(ahead=ahead if is_at_hand else None)
+    is_json = reading.format in ("jsonl", JSON) or reading.format in presets()
     json_lines = JsonLines(mapper)
 
     def event_of(item: Any) -> Event | None:
@@ -34,7 +47,7 @@ def object_chunks(items: Iterable[Any], options: ReadOptions) -> Iterator[Chunk]
             return Post(item)  # models take a sequence of tokens as a text
         raise BadValue(f"it is a {type(item).__name__}, not a message, a dictionary, a Post or a Delete")
 
-    numbered, size = enumerate(items, 1), _BATCH if isinstance(items, Sequence) else 1
+    numbered, size = enumerate(each(), 1), _BATCH if is_at_hand else 1
     while batch := list(islice(numbered, size)):
         events: list[Event] = []
         for number, item in batch:
@@ -43,7 +56,7 @@ def object_chunks(items: Iterable[Any], options: ReadOptions) -> Iterator[Chunk]
             except InputError as error:
                 yield Chunk(events)
                 events = []
-                options.refuse(f"item {number}", error)
+                options.refuse(f"{'row' if is_frame else 'item'} {number}", error)
         yield Chunk(events)
 
 

@@ -21,6 +21,8 @@ class ReadOptions:
     on_bad: Callable[[BadRecord], object] | None = None
     skips_bad: bool = False
     token: str | None = field(default=None, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    on_format: Callable[[str], object] | None = None  # is told each way of reading, in words, once
     resumes: bool = False  # a model remembers what is read now, so a later run can go on from there
     bookmarks: Sequence[Bookmark] = ()
     positions: Mapping[str, Any] = field(default_factory=dict)  # of URLs and repositories
@@ -28,6 +30,12 @@ class ReadOptions:
     own: frozenset[Path] = frozenset()  # the model files, which a folder of sources may hold too
     closed: threading.Event = field(default_factory=threading.Event)
     bad: int = 0
+    _announced: set[str] = field(default_factory=set)
+
+    def announce(self, source: str, description: str) -> None:
+        if self.on_format and description not in self._announced:
+            self._announced.add(description)
+            self.on_format(f"Reading {source} as {description}.")
 
     def leave(self, where: str, reason: object) -> None:
         """Report a last record that cannot be read, but may only be half written."""

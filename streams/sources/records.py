@@ -36,12 +36,13 @@ class Records:
     def __init__(
         self, name: str, format: Format, options: ReadOptions, start: int = 0, may_grow: bool = False
     ) -> None:
-        self.prefix, self.unfinished = Prefix(), ""
+        self.prefix, self.unfinished, self.unfinished_length = Prefix(), "", 0
         self._name, self._format, self._options, self._start = name, format, options, start
         self._may_grow = may_grow
         self._pending = ""
         self._line = 1
         self._overlong = False  # the beginning of the pending record was thrown away
+        self._abridged, self._abridged_from = "", 0  # or it was shortened to this, from so many characters
 
     def read(self, texts: Iterable[str], ends: bool = True) -> Iterator[list[Event]]:
         """Lists of events; an empty one when the source is idle."""
@@ -53,7 +54,7 @@ class Records:
                     self._pending += text
                     yield from self._parse(final=False)
                     if len(self._pending) > LONGEST_RECORD:
-                        self._drop_overlong()
+                        self._shorten_pending()
             if ends:
                 yield from self._parse(final=True)
         except SourceError as error:
@@ -67,6 +68,7 @@ class Records:
                 break
             with suppress(InputError):
                 self._format.event(record)
+        self._format.pass_over(text[:left])
         self._pass(text[:left])
         return text[left:]
 
@@ -75,14 +77,23 @@ class Records:
         used, event_of = 0, self._format.event
         for record in self._format.records(self._pending, final):
             is_unfinished = final and self._may_grow and used + len(record) == len(self._pending)
+            whole, length = record, len(record) + self._abridged_from
+            if self._abridged_from or length > LONGEST_RECORD:
+                whole, self._abridged, self._abridged_from = (
+                    self._abridged + self._format.abridged(record),
+                    "",
+                    0,
+                )
             try:
                 if self._overlong:
                     self._overlong = False
-                elif len(record) > LONGEST_RECORD:
+                elif len(whole) > LONGEST_RECORD:
                     raise BadValue(TOO_LONG)
-                elif event := event_of(record):
+                elif event := event_of(whole):
+                    if not events:
+                        self._options.announce(self._name, self._format.description())
                     events.append(event)
-                    self.unfinished = record * is_unfinished
+                    self.unfinished, self.unfinished_length = (record, length) if is_unfinished else ("", 0)
                 elif is_unfinished:
                     break
             except SourceError:
@@ -92,7 +103,7 @@ class Records:
                 if events:
                     yield events
                 if is_unfinished and self._options.resumes and not record.endswith("\n"):
-                    self._options.leave(f"{self._name}, line {self._line}", error)
+                    self._options.leave(self._place(), error)
                     return
                 events, used = [], 0
                 self._refuse(error)
@@ -101,14 +112,24 @@ class Records:
         if events:
             yield events
 
-    def _drop_overlong(self) -> None:
+    def _shorten_pending(self) -> None:
+        lines = self._pending[: max(self._pending.rfind("\n"), 0)]  # the line break may be part of its end
+        kept = self._abridged + self._format.abridged(lines)
+        if not self._overlong and len(kept) + len(self._pending) - len(lines) <= LONGEST_RECORD // 2:
+            self._abridged, self._abridged_from = kept, self._abridged_from + len(lines)
+            self._consume(len(lines))
+            return
+        self._abridged, self._abridged_from = "", 0
         if not self._overlong:
             self._refuse(TOO_LONG)
         self._overlong = True
         self._consume(len(self._pending) - 1)
 
     def _refuse(self, reason: object) -> None:
-        self._options.refuse(f"{self._name}, line {self._line}", reason)
+        self._options.refuse(self._place(), reason)
+
+    def _place(self) -> str:
+        return f"{self._name}, {self._format.unit} {self._line}"
 
     def _consume(self, length: int) -> None:
         self._pass(self._pending[:length])

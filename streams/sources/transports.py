@@ -1,67 +1,79 @@
 """One connection to a feed, by Server-Sent Events or by WebSocket."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
 from threading import Event
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import httpx
 import httpx_sse
 import websockets.exceptions
 import websockets.sync.client
 
+from streams.formats import values
 from streams.formats.base import LONGEST_RECORD
+from streams.sources.notices import Dropped, Overlong, Refused, of_close, of_status
 
 _CONNECT_SECONDS = 15.0
 _SILENCE_SECONDS = 120.0  # with not even a heartbeat
 _TICK_SECONDS = 0.2
-_TRY_AGAIN = (408, 425, 429)
+_LONGEST_BODY = 4096  # bytes of a refusal that is worth showing
+_BAD_PROXY = "the proxy that the environment names cannot be used ({}): unset it, or set no_proxy"
 
 
 class Message(NamedTuple):
     data: str
     event: str = ""
     id: str = ""
+    retry: int | None = None  # milliseconds to wait before any new connection
 
 
-class Dropped(Exception):
-    """A connection failed, and another may do better. The reason never quotes the address."""
-
-
-class Refused(Exception):
-    """The server will not serve this request, however often it is made."""
-
-
-class BadRequest(Refused):
-    """Which is also the answer to a cursor that is older than the server's history."""
-
-
-class Overlong(Dropped):
-    """A message passed the limit, and the connection was given up rather than read on."""
-
-
-def _failure(status: int) -> Exception:
-    hint = " (it needs a valid token: set STREAMGRAM_TOKEN)" if status in (401, 403) else ""
-    kind = Dropped if status >= 500 or status in _TRY_AGAIN else BadRequest if status == 400 else Refused
-    return kind(f"the server answered with status {status}{hint}")
+def _failure(status: int, headers: Any, body: bytes) -> Exception:
+    asked, wait = next((value for name, value in headers if name.lower() == "retry-after"), ""), 0.0
+    if asked.strip().isdecimal():
+        wait = float(asked)
+    elif isinstance(moment := values.time(asked), datetime):
+        wait = max((moment - datetime.now(UTC)).total_seconds(), 0.0)
+    words = body[:_LONGEST_BODY].decode(errors="replace").strip()
+    return of_status(status, "" if words.startswith("<") else words, wait)
 
 
 def server_sent(url: str, headers: dict[str, str], closed: Event) -> Iterator[Message]:
+    def keep_secrets(request: httpx.Request) -> None:
+        """httpx takes only the Authorization out of a request that is redirected to another host."""
+        for name in headers if request.url.host != httpx.URL(url).host else ():
+            if name.lower() not in ("user-agent", "last-event-id"):
+                request.headers.pop(name, None)
+
     timeout = httpx.Timeout(_CONNECT_SECONDS, read=_SILENCE_SECONDS)
     try:
+        client = httpx.Client(timeout=timeout, follow_redirects=True, event_hooks={"request": [keep_secrets]})
+    except ImportError:
+        raise Refused(_BAD_PROXY.format("SOCKS needs the package socksio")) from None
+    except (ValueError, httpx.InvalidURL):
+        raise Refused(_BAD_PROXY.format("its address is not valid")) from None
+    # A compressed stream could unpack to more than the limit.
+    sent: Any = {name: value.encode(errors="replace") for name, value in headers.items()}
+    try:
         with (
-            httpx.Client(timeout=timeout, follow_redirects=True) as client,
-            # A compressed stream could unpack to more than the limit.
-            httpx_sse.connect_sse(
-                client, "GET", url, headers=headers | {"Accept-Encoding": "identity"}
-            ) as sse,
+            client,
+            httpx_sse.connect_sse(client, "GET", url, headers=sent | {"Accept-Encoding": "identity"}) as sse,
         ):
-            if sse.response.status_code == httpx.codes.NO_CONTENT:  # the protocol's "do not come back"
+            response = sse.response
+            if response.status_code == httpx.codes.NO_CONTENT:  # the protocol's "do not come back"
                 raise EOFError
-            if sse.response.status_code != httpx.codes.OK:
-                raise _failure(sse.response.status_code)
-            sse.response.stream = _Limited(sse.response.stream, closed)
+            if response.status_code != httpx.codes.OK:
+                body = b""
+                with suppress(httpx.HTTPError):
+                    body = next(response.iter_raw(), b"") if "content-length" in response.headers else b""
+                raise _failure(response.status_code, response.headers.multi_items(), body)
+            response.encoding = "utf-8-sig"  # as the protocol has it, whatever the server declares
+            response.stream = _Limited(response.stream, closed)
             for event in sse.iter_sse():
-                yield Message(event.data, "" if event.event == "message" else event.event, event.id)
+                yield Message(
+                    event.data, "" if event.event == "message" else event.event, event.id, event.retry
+                )
     except httpx_sse.SSEError:
         raise Refused("it is not a stream of Server-Sent Events; download a file first") from None
     except httpx.InvalidURL:
@@ -95,7 +107,11 @@ class _Limited(httpx.SyncByteStream):
 def websocket(url: str, headers: dict[str, str], closed: Event) -> Iterator[Message]:
     try:
         with websockets.sync.client.connect(
-            url, additional_headers=headers, max_size=LONGEST_RECORD, open_timeout=_CONNECT_SECONDS
+            url,
+            additional_headers=headers,
+            user_agent_header=None,
+            max_size=LONGEST_RECORD,
+            open_timeout=_CONNECT_SECONDS,
         ) as connection:
             while not closed.is_set():
                 try:
@@ -103,13 +119,26 @@ def websocket(url: str, headers: dict[str, str], closed: Event) -> Iterator[Mess
                 except TimeoutError:
                     continue
                 yield Message(data if isinstance(data, str) else data.decode("utf-8", "surrogateescape"))
-    except websockets.exceptions.ConnectionClosedOK:
-        return
+    except websockets.exceptions.ConnectionClosed as error:
+        if error.sent and error.sent.code == websockets.CloseCode.MESSAGE_TOO_BIG:
+            raise Overlong("a message was too long") from None
+        failure = (
+            of_close(error.rcvd.code, error.rcvd.reason) if error.rcvd else Dropped("the connection broke")
+        )
+        if isinstance(failure, Refused) or not isinstance(error, websockets.exceptions.ConnectionClosedOK):
+            raise failure from None
+        if error.rcvd and error.rcvd.reason:
+            yield Message(f"goodbye: {error.rcvd.reason}", "error")
     except websockets.exceptions.InvalidStatus as error:
-        raise _failure(error.response.status_code) from None
+        response = error.response
+        raise _failure(
+            response.status_code, response.headers.raw_items(), bytes(response.body or b"")
+        ) from None
+    except ImportError:
+        raise Refused(_BAD_PROXY.format("SOCKS needs the package python-socks")) from None
+    except websockets.exceptions.InvalidProxy:
+        raise Refused(_BAD_PROXY.format("its address is not valid")) from None
     except websockets.exceptions.InvalidURI:
         raise Refused("the address is not valid") from None
     except (websockets.exceptions.WebSocketException, OSError) as error:
-        sent = getattr(error, "sent", None)
-        too_long = sent and sent.code == websockets.CloseCode.MESSAGE_TOO_BIG
-        raise (Overlong if too_long else Dropped)(type(error).__name__) from None
+        raise Dropped(type(error).__name__) from None

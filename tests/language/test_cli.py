@@ -48,7 +48,7 @@ def ended(monkeypatch, capsys, tmp_path):
 @pytest.fixture(scope="module")
 def text(tmp_path_factory):
     path = tmp_path_factory.mktemp("cli") / "tea.txt"
-    path.write_text("\n".join([*TEA, "[bold]\x1b[31m"] * 9) + "\n")
+    path.write_text("\n".join([*TEA, "[bold]\x1bc"] * 9) + "\n")
     return path
 
 
@@ -82,7 +82,7 @@ def test_learned_text_stays_text(model):
         imm("complete", "-m", model, "["),
         imm("generate", "-m", model, "-n", 60, "--seed", 0),
     ):
-        assert "[bold]\\x1b[31m" in shown
+        assert "[bold]\\x1bc" in shown
         assert "\x1b" not in shown
     assert "tokens" in imm("info", "-m", model)
 
@@ -198,3 +198,13 @@ def test_workers_and_a_device_reach_the_model(model, text, tmp_path):
     assert records(*greedy, "--device", "cpu") == records(*greedy)
     with pytest.raises(ValueError, match="abacus"):
         imm(*greedy, "--device", "abacus")
+
+
+def test_output_in_a_windows_code_page_and_a_device_without_data(ended, monkeypatch):
+    (lm := InfiniteMarkovModel()).learn("tea 茶")
+    lm.save("model")
+    status, error = ended("generate", "-m", "model", "--device", "meta")
+    assert (status, "holds no data" in error) == (1, True)
+    monkeypatch.setattr(sys, "stdout", output := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert ended("predict", "tea", "-m", "model")[0] == 0
+    assert all(part in output.buffer.getvalue() for part in (b"\\u8336", b"###", b"<end>"))

@@ -127,3 +127,45 @@ def test_a_short_repeat_wins_only_where_the_model_is_unsure():
 def test_an_end_token_that_the_llm_lacks_is_refused():
     with pytest.raises(ValueError, match="eos_token_id"):
         Interpolation(InfiniteMarkovModel(10), eos_token_id=10)(torch.tensor([[1]]), torch.zeros(1, 10))
+
+
+def test_several_end_tokens():
+    (lm := InfiniteMarkovModel(10)).learn_many([[1, 2]] * 20)
+    rows = Interpolation(lm, 1, eos_token_id=[8, 9])(torch.tensor([[5, 9, 1, 2]]), torch.zeros(1, 10))
+    assert rows.argmax() == 8
+
+
+def test_a_streamer_gets_each_token_and_is_ended_after_a_refusal_too(tokenizer, llm):
+    prompt, drafter = torch.tensor([[5, 6, 7, 5, 6]]), Drafter(InfiniteMarkovModel(608))
+    streamers = [transformers.TextIteratorStreamer(tokenizer, timeout=1) for _ in range(3)]
+    llm.generate(prompt, max_new_tokens=9, streamer=streamers[0])
+    llm.generate(prompt, max_new_tokens=9, streamer=streamers[1], custom_generate=drafter.decode)
+    with pytest.raises(ValueError, match="do_sample"):
+        llm.generate(prompt, do_sample=True, streamer=streamers[2], custom_generate=drafter.decode)
+    plain, drafted, refused = map("".join, streamers)
+    assert (drafted, refused) == (plain, tokenizer.decode(prompt[0]))
+
+
+def tiny(kind, **more):
+    sizes = {"vocab_size": 20, "hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2}
+    heads = {"num_attention_heads": 2, "num_key_value_heads": 2, "eos_token_id": None, "pad_token_id": 0}
+    transformers.set_seed(0)
+    config = transformers.AutoConfig.for_model(kind, **sizes, **heads, **more)
+    return transformers.AutoModelForCausalLM.from_config(config).eval()
+
+
+@pytest.mark.parametrize(
+    ("kind", "more"), [("rwkv", {}), ("mamba", {}), ("lfm2", {"layer_types": ["conv", "full_attention"]})]
+)
+def test_a_model_with_a_recurrent_state_is_refused(kind, more):
+    with pytest.raises(ValueError, match="recurrent state"):
+        tiny(kind, **more).generate(
+            torch.tensor([[1]]), max_new_tokens=2, custom_generate=Drafter(InfiniteMarkovModel(20)).decode
+        )
+
+
+def test_sliding_attention_gives_the_same_output():
+    llm = tiny("gemma2", head_dim=8, sliding_window=4, initializer_range=0.5).double()
+    prompt, drafter = torch.tensor([[5, 6, 7, 8, 9, 5, 6]]), Drafter(InfiniteMarkovModel(20))
+    drafted = llm.generate(prompt, max_new_tokens=20, custom_generate=drafter.decode)
+    assert torch.equal(drafted, llm.generate(prompt, max_new_tokens=20))

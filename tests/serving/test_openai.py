@@ -27,6 +27,9 @@ def create(client):
 
 def test_models(client):
     assert [model.id for model in client.models.list()] == ["notes"]
+    assert client.models.retrieve("notes").id == "notes"
+    with pytest.raises(openai.NotFoundError, match="notes"):
+        client.models.retrieve("other")
 
 
 def test_a_seed_gives_the_models_own_text(server, create):

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from imm import InfiniteMarkovModel
-from streams import feed
+from streams import feed, read
 from streams.cli.commands import add_commands
 from streams.cli.console import new_app, run
 from streams.text.vocabulary import live_words
@@ -29,6 +29,10 @@ def wait_until(condition):
 def append(path, text):
     with open(path, "a", encoding="utf-8") as file:
         file.write(text)
+
+
+def texts(source, **options):
+    return [post.text for post in read(source, **options)]
 
 
 def new_model(**settings):

@@ -9,25 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from xopen import xopen
 
-from streaming.helpers import Recorder
+from streaming.helpers import Recorder, texts
 from streams import BadRecord, Delete, Post, SourceError, feed, read
+from streams.errors import InputError
 from streams.formats.base import LONGEST_RECORD
 
 MOMENT = datetime(2024, 3, 1, 12, tzinfo=UTC)
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(name, data):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
-        return tmp_path / name
-
-    return save
-
-
-def texts(source, **options):
-    return [post.text for post in read(source, **options)]
 
 
 class Dribble(io.BytesIO):
@@ -99,9 +86,8 @@ def test_tables_however_they_are_saved(saved, data):
     assert list(read(saved("a.csv", data))) == [Post('a, "b"\nc', "1"), Post('5" disk', "2")]
 
 
-def test_an_ambiguous_time_is_not_guessed_and_a_whole_number_has_no_point(saved):
-    posts = read(saved("a.csv", "id,text,time\n1.0,a,01/02/2024\n1.10,b,45352.5\n"))
-    assert [(post.id, post.time) for post in posts] == [("1", "01/02/2024"), ("1.10", 45352.5)]
+def test_a_whole_number_has_no_point(saved):
+    assert [post.id for post in read(saved("a.csv", "id,text\n1.0,a\n1.10,b\n"))] == ["1", "1.10"]
 
 
 def test_a_quote_in_unquoted_tsv_is_text(saved):
@@ -125,7 +111,7 @@ def test_a_table_reads_back_wherever_blocks_end(cells, delimiter, size):
         ("a.jsonl", '{"text": "ok"}\n\n{"text": \n', r"a.jsonl, line 3: it is not JSON"),
         ("a.jsonl", '{"text": "ok"}\n{"words": "x"}', r"line 2: .*words.*--field text="),
         ("a.jsonl", '{"text": "ok"}\n' + "[" * 100_000, "nested too deeply"),
-        ("a.json", '{"text": "ok"}\n[{"text": "x"}]', "jq -c"),
+        ("a.json", '{"text": "ok"}\n[{"text": "x"}]', "--format json"),
         ("a.jsonl", '{"text": "ok"}\n{"text": "", "section": "' + "a/" * 65 + '"}', "64 levels"),
         ("a.txt", b"ok\nsm\xf6r\n", "line 2: .*--encoding"),
         ("a.csv", "id,text\n1,ok\n2,a,b\n", "line 3: it has 3 cells"),
@@ -209,3 +195,92 @@ def test_git_log_whole_and_resumed(tmp_path):
     git("commit", "--allow-empty", "-m", "Later")
     feed(read(tmp_path, format="git"), model := Recorder(), checkpoint=tmp_path / "model")
     assert model.texts[2:] == ["Empty", "Later"]
+
+
+def test_git_with_a_mailmap_a_worktree_and_a_name_that_is_not_utf_8(tmp_path, saved):
+    def git(*arguments, name="Ann"):
+        identity = [
+            "-c",
+            f"user.name={name}",
+            "-c",
+            "user.email=ann@example.org",
+            "-c",
+            "commit.gpgsign=false",
+        ]
+        subprocess.run(["git", "-C", tmp_path / "a", *identity, *arguments], check=True, capture_output=True)
+
+    saved("a/.mailmap", "Ann <ann@example.org>\n")
+    git("init")
+    for name, file in ("Ann", "a/x"), ("ann b", "a/sm\udcf6r/x"):
+        saved(file, "")
+        git("add", ".")
+        git("commit", "-m", name, name=name)
+    git("worktree", "add", "../b")
+    for source in "a/.git", "b/.git":
+        assert [(it.author, it.section) for it in read(tmp_path / source)] == [
+            ("Ann", ""),
+            ("Ann", "sm\ufffdr"),
+        ]
+
+
+def mail(number, headers, body):
+    envelope = "From a Fri Mar  1 12:00:00 2024"
+    return f"{envelope}\nMessage-ID: <{number}@x>\n{headers}\n\n".encode() + body + b"\n\n"
+
+
+@pytest.mark.parametrize(
+    ("label", "data", "text"),
+    [
+        ("iso-8859-1", b"It\x92s", "It’s"),
+        ("gb2312", "镕".encode("gbk"), "镕"),
+        ("iso-8859-8-i", b"\xf9", "ש"),
+        ("unknown-8bit", "å".encode(), "å"),
+    ],
+)
+def test_a_charset_means_what_it_does_in_a_browser(saved, label, data, text):
+    assert texts(saved("a.mbox", mail(1, f"Content-Type: text/plain; charset={label}", data))) == [text]
+
+
+def test_a_gmail_export_without_its_spam(saved):
+    mails = mail(1, "X-Gmail-Labels: Unread,Spam", b"a"), mail(2, "From: Lund, Eva <eva@example.org>", b"b")
+    assert [(post.text, post.author) for post in read(saved("a.mbox", b"".join(mails)))] == [
+        ("b", "eva@example.org")
+    ]
+
+
+def test_the_text_after_a_huge_attachment_is_learned_once(saved, monkeypatch):
+    monkeypatch.setattr("streams.sources.records.LONGEST_RECORD", 2**16)
+    monkeypatch.setattr("streams.formats.mail._LONGEST_ENCODED", 2**10)
+    picture = (
+        b"--c\nContent-Type: image/png\nContent-Transfer-Encoding: base64\n\n" + (b"A" * 76 + b"\n") * 9000
+    )
+    huge = mail(1, "Content-Type: multipart/mixed; boundary=c", picture + b"--c\n\nsee this\n--c--")
+    model = Recorder()
+    for data in huge, huge, huge + mail(2, "", b"next"):
+        feed(read(saved("a.mbox", data)), model)
+    assert model.texts == ["see this", "next"]
+
+
+@pytest.mark.parametrize(
+    ("data", "kind"),
+    [
+        (b"%PDF-1.7\n1 0 obj\n", "Portable Document"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(20), "Portable Network"),
+        (b"SQLite format 3\0" + bytes(99), "SQLite"),
+        (b"PK\3\4" + bytes(30), "ZIP"),
+        (bytes(range(255, -1, -2)) * 9, "binary data"),
+    ],
+    ids=range(5),
+)
+def test_a_binary_file_is_refused_by_what_it_is_and_left_out_of_a_folder(saved, data, kind, caplog):
+    for source in saved("b", data), io.BytesIO(data):
+        with pytest.raises(SourceError, match=kind):
+            texts(source, encoding="latin-1")
+    assert texts(saved("a.log", "\0" * 99 + "\nok").parent)[1:] == ["ok"]
+    assert "not text" in caplog.text
+
+
+def test_a_nul_in_a_path_is_a_bad_value():
+    for call in read, Recorder.load, Recorder().save:
+        with pytest.raises(InputError, match="NUL"):
+            call("a\0b")

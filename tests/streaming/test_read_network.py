@@ -1,7 +1,9 @@
 import json
 import sys
 import threading
+import time
 from contextlib import contextmanager
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -30,15 +32,18 @@ def running(server):
 
 @contextmanager
 def event_server(*answers):
-    """Gives each connection the next answer, a body or a status, and then says not to come back."""
+    """Gives each connection the next body or status, with any headers, and then says not to come back."""
     waiting, requests = list(answers), []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             requests.append(self.headers)
             answer = waiting.pop(0) if waiting else 204
+            answer, headers = answer if isinstance(answer, tuple) else (answer, {})
             self.send_response(answer if isinstance(answer, int) else 200)
             self.send_header("Content-Type", "text/event-stream")
+            for header in headers.items():
+                self.send_header(*header)
             self.end_headers()
             self.wfile.write(b"" if isinstance(answer, int) else answer.encode())
 
@@ -127,3 +132,102 @@ def test_a_position_that_the_server_refuses_is_given_up_with_a_warning(caplog):
 def test_a_bad_address_is_refused_before_any_connection(url):
     with pytest.raises(SourceError, match="not a valid URL"):
         read(url)
+
+
+def test_requests_name_us_and_carry_the_callers_headers():
+    with event_server() as (url, requests):
+        list(read(url))
+        list(read(url, headers={"user-agent": "mine", "X-Key": "k"}))
+    assert requests[0]["User-Agent"].startswith("streamgram")
+    assert (requests[1].get_all("User-Agent"), requests[1]["X-Key"]) == (["mine"], "k")
+    with pytest.raises(ValueError, match="printable"):
+        read(url, headers={"X-Key": "a\r\nb"})
+
+
+def test_headers_do_not_follow_a_redirect_to_another_host():
+    with event_server() as (other, requests):
+        moved = 302, {"Location": other.replace("127.0.0.1", "localhost")}
+        with event_server(moved) as (url, _):
+            list(read(url, headers={"X-Key": "k"}))
+    assert requests[0]["X-Key"] is None
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda: (429, {"Retry-After": "90"}),
+        lambda: (503, {"Retry-After": formatdate(time.time() + 91, usegmt=True)}),
+        lambda: "retry: 90000\n\n",
+    ],
+)
+def test_the_server_says_how_long_to_wait(answer, monkeypatch):
+    with event_server(answer()) as (url, _):
+        reader, pauses = read(url, follow=isinstance(answer(), str)), []
+        monkeypatch.setattr(reader.options.closed, "wait", pauses.append)
+        assert list(reader) == []
+    assert pauses == [pytest.approx(90, abs=5)]
+
+
+def test_a_byte_order_mark_loses_no_event_and_any_id_resumes():
+    with event_server("\ufeffdata: a\nid: å€\n\n") as (url, requests):
+        assert list(read(url, follow=True)) == [Post("a")]
+    assert requests[1]["Last-Event-ID"].encode("latin-1").decode() == "å€"
+
+
+@pytest.mark.parametrize(
+    ("notice", "shown"),
+    [
+        ("event: error\ndata: overloaded, sesame", "overloaded, ..."),
+        (
+            'data: {"$type": "error", "error": "ConsumerTooSlow", "message": "behind"}',
+            "ConsumerTooSlow: behind",
+        ),
+        (
+            'data: {"$type": "message", "payload": {"$type": "a#info", "name": "OutdatedCursor"}}',
+            "OutdatedCursor",
+        ),
+    ],
+)
+def test_a_servers_notice_is_shown_and_not_learned(notice, shown, caplog):
+    with event_server(notice + '\n\ndata: {"error": "none", "text": "a"}\n\n') as (url, _):
+        assert list(read(url, token="sesame")) == [Post("a")]
+    assert shown in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("refuse", "shown"),
+    [
+        (
+            lambda connection: connection.send('{"error": "Unknown channel", "status": 400}'),
+            "Unknown channel",
+        ),
+        (lambda connection: connection.send('{"error": "Missing access token"}'), "access token"),
+        (lambda connection: connection.send('{"$type": "error", "error": "FutureCursor"}'), "FutureCursor"),
+        (lambda connection: connection.close(1008, "banned"), "1008: banned"),
+    ],
+)
+def test_a_refusal_for_good_stops_a_followed_feed(refuse, shown):
+    with running(serve(refuse, "127.0.0.1", 0)) as host, pytest.raises(SourceError, match=shown):
+        list(read(f"ws://{host}", follow=True))
+
+
+def test_a_websockets_reason_for_closing_is_shown(caplog):
+    def leave(connection):
+        connection.send(connection.request.headers["User-Agent"][:10])
+        connection.close(1001, "restarting")
+
+    with running(serve(leave, "127.0.0.1", 0)) as host:
+        assert list(read(f"ws://{host}")) == [Post("streamgram")]
+    assert "restarting" in caplog.text
+
+
+@pytest.mark.parametrize("scheme", ["http", "ws"])
+def test_a_proxy_that_cannot_be_used_is_named(scheme, monkeypatch):
+    with event_server() as (url, _):
+        for name in "no_proxy", "NO_PROXY":
+            monkeypatch.delenv(name, raising=False)
+        for name in "all_proxy", "http_proxy", "https_proxy":
+            monkeypatch.setenv(name, url.replace("http", "socks5h"))
+        monkeypatch.setitem(sys.modules, "socksio", None)
+        with pytest.raises(SourceError, match="SOCKS needs"):
+            list(read(url.replace("http", scheme), follow=True))

@@ -126,3 +126,49 @@ def test_a_huge_number_is_a_bad_value(name):
 def test_an_array_for_a_text_is_a_bad_value():
     with pytest.raises(BadValue, match="a list or an object"):
         Reading(None, None, "utf-8").mapper().event({"text": np.arange(2), "body": "a"})
+
+
+def test_a_discourse_post_is_restored_by_its_source_unless_it_was_forgotten():
+    events, model = [webhook(), webhook(deleted_at="now"), webhook()], Recorder()
+    feed(read(events), model)
+    assert model.ids() == ["5"]
+    model.forget(id=5)
+    feed(read(events), model)
+    assert model.ids() == []
+
+
+def test_restricted_categories_are_left_out():
+    records = [webhook(category_id=4), webhook(id=6, category_id=3), webhook(id=7, read_restricted=True)]
+    assert [event.id for event in read(records, skip={"section": 4}) if isinstance(event, Post)] == ["6"]
+
+
+def test_a_bluesky_sync_keeps_only_what_comes_again():
+    first, second = (wrapped(commit("create", rkey=key, record={"text": key})) for key in "12")
+    feed(read([first, second, wrapped({"sync": {"did": "did:a"}}), first]), model := Recorder())
+    assert model.ids() == [URI]
+
+
+def test_mastodon_replies_share_the_first_posts_thread():
+    quoting = '<p class="quote-inline">RE: x</p><p>yes</p>'
+    statuses = [STATUS | {"id": id + 1, "in_reply_to_id": id or None, "content": quoting} for id in range(3)]
+    assert [(post.text, post.thread) for post in read(statuses)] == [("yes", "1")] * 3
+
+
+def test_reddit_removals_and_a_comment_with_a_submissions_id(saved):
+    comment = {"id": "x", "subreddit": "a", "author": "ann", "created_utc": 1e9, "body": "&lt;3&amp;#x200B;"}
+    submission = {
+        "id": "x",
+        "subreddit": "b",
+        "author": "bo",
+        "created_utc": 2e9,
+        "title": "T",
+        "selftext": "",
+    }
+    feed(read(saved("a.jsonl", f"{json.dumps(comment)}\n{json.dumps(submission)}\n")), model := Recorder())
+    assert (model.texts, len(model.ids())) == (["<3", "T"], 2)
+    removed = [
+        comment | {"_meta": {"was_deleted_later": True}},
+        comment | {"body": "[ Removed by Reddit ]"},
+        submission | {"title": "[deleted by user]"},
+    ]
+    assert list(read(removed)) == [Delete("x")] * 3

@@ -143,3 +143,11 @@ def test_kills_neither_lose_nor_double_a_line(tmp_path):
                 time.sleep(0.002)
     invoke("learn a.log")
     assert Recorder.load("model").texts == lines
+
+
+def test_learn_says_what_it_took_and_what_had_no_text():
+    for name in "a.csv", "b.csv":
+        Path(name).write_text(f"Author,Content\nann,{name}\nbot,b\nbo,\n")
+    result = CliRunner().invoke(app, ["learn", "a.csv", "b.csv", "--skip", "author=bot", "-m", "model"])
+    assert result.stderr == "Reading a.csv as csv: text from Content, author from Author.\n"
+    assert result.stdout.startswith("Learned 2 messages. Passed over 2 records without text.")

@@ -12,7 +12,7 @@ from fastapi import APIRouter, Response
 from imm.server.live import LiveModel
 from imm.server.openai.choices import Choice, Entry, Step
 from imm.server.openai.request import CompletionRequest
-from imm.server.replies import EVENTS, event_stream, long_reply, reply
+from imm.server.replies import EVENTS, event_stream, long_reply, refusal, reply
 from streams.errors import BadValue
 
 
@@ -23,6 +23,11 @@ def add_openai_endpoints(router: APIRouter, live: LiveModel) -> None:
     async def models() -> Response:
         """The one model, named after its file."""
         return reply({"object": "list", "data": [card]})
+
+    @router.get("/v1/models/{id}")
+    async def model(id: str) -> Response:
+        """That model, by its name."""
+        return reply(card) if id == live.name else refusal(404, f"the only model here is {live.name!r}")
 
     @router.post("/v1/completions", responses={200: {"content": {EVENTS: {}}}})
     async def completions(body: CompletionRequest) -> Response:
