@@ -8,6 +8,8 @@ from streams.formats.markup import html_text, unescaped, unquoted_markdown
 
 _COLOUR = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\([AB0])")
 _ENTITY = re.compile(r"&(?:[a-zA-Z][a-zA-Z0-9]{1,30}|#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});")
+# A program that escapes a text leaves none of these, and an entity alone in quotes is being spoken of.
+_UNESCAPED = re.compile(rf'[<`]|(?!{_ENTITY.pattern})&|"&\w+;"')
 _CODE = r"(?P<code>```(?s:.*?)(?:```|\Z)|`[^`\n]++`|\[code\](?s:.*?)(?:\[/code\]|\Z)|^(?:[ ]{4}|\t).*)"
 _BLOCKS = "p|div|h[1-6]|[ou]l|li|t[rdh]|table|tbody|thead|pre|blockquote|details|summary|list"
 _INLINE = "a|b|i|u|s|em|strong|span|font|code|kbd|su[bp]|small|big|del|ins|mark|strike|center"
@@ -24,7 +26,7 @@ _PAGE = re.compile(
     rf"\s*+<(?:!doctype|html|body|{_BLOCKS})[\s>](?s:.*)</\w+>\s*+\Z|(?s:.*)<br ?/?>\s?<br", re.I
 )
 _SIGN_OF_HTML = re.compile(
-    rf"""(?<!["'])(?:<a[ ]href= | <({_INLINE})(?:\s[^<>]*+)?>[^<]++</\1> | (?<=\S)<(?:p|br[ ]?/?)>)""",
+    rf"""(?<!["'])(?:<a[ ]href= | <(?!code)({_INLINE})(?:\s[^<>]*+)?>[^<]++</\1> | (?<=\S)<(?:p|br[ ]?/?)>)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SIGN_OF_CODE = re.compile(
@@ -56,7 +58,8 @@ def without_bbcode(text: str) -> str:
     """Also without the words of others that it quotes."""
     if "[/" not in text:
         return text
-    return _without_pairs(_BBCODE, unquoted_markdown(text) if "[/quote]" in text.lower() else text)
+    text = _without_pairs(_BBCODE, unquoted_markdown(text) if "[/quote]" in text.lower() else text)
+    return text.replace("[code]", "").replace("[/code]", "") if "[/code]" in text else text
 
 
 def forum_text(markdown: str) -> str:
@@ -70,8 +73,7 @@ def without_evident_markup(text: str) -> str:
         _PAGE.match(text) or (_SIGN_OF_HTML.search(text) and not _SIGN_OF_CODE.search(_ENTITY.sub("", text)))
     ):
         return html_text(text, {})
-    # A program that escapes a text leaves none of these bare.
-    if "&" in text and not set("&<`").intersection(_ENTITY.sub("", text)):
+    if "&" in text and not _UNESCAPED.search(text):
         text = without_entities(text)
     return without_bbcode(text)
 

@@ -77,10 +77,9 @@ SAMPLES = {
     "json": json.dumps(
         {"name": "a", "size": 1e30, "posts": [{"id": n, "text": "a b"} for n in range(40)]}, indent=1
     ),
-    "whatsapp": "3/4/24, 9:01 AM - Ann: one\ntwo\n3/14/24, 9:02 PM - Bo left\n[3/14/24, 9:03:00] Bo: <b>\n"
-    * 2,
+    "whatsapp": 2 * "3/4/24, 9:01 AM - Ann: a\nb\n3/14/24, 9:02 PM - Bo left\n[3/14/24, 9:03:00] Bo: <b>\n",
     "irc": "--- Log opened Tue Mar 05 10:00:00 2024\n10:02 < ann> one\n10:03 -!- bo\n10:04 <@bo> two\n",
-    "subtitles": "WEBVTT\n\n1\n00:01.000 --> 00:02.000\n<v Ann>one\ntwo\n\n00:03.000 --> 00:04.000\n<i>a</i>\n",
+    "subtitles": "WEBVTT\n\n1\n00:01.000 --> 00:02.000\n<v Ann>a\nb\n\n00:03.000 --> 00:04.000\n<i>a</i>\n",
 }
 
 
@@ -111,7 +110,7 @@ def test_a_damaged_file_reads_the_same_in_blocks_of_any_size(tmp_path, monkeypat
             patch.setattr(blocks, "BLOCK", draw.randint(1, 40) + len(data) // 50)
             assert events_in(path, format=named) == whole, data
         readable += bool(whole)
-    assert readable > (10 if format == "json" else 50) * ROUNDS  # damage ends a document
+    assert readable > (10 if format == "json" else 50) * ROUNDS
 
 
 def test_a_damaged_archive_is_refused_or_read_right(tmp_path):
