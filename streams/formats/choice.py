@@ -17,14 +17,14 @@ from streams.formats.lookup import Record
 from streams.formats.mail import ENVELOPE, Mailbox
 from streams.formats.mapping import FIELDS, Mapper, Wishes
 from streams.formats.patterns import Layout, OwnPattern, layout_of
-from streams.formats.presets import USUAL, presets
+from streams.formats.presets import FILE, USUAL, presets
 from streams.formats.table import Table, header_of
 from streams.formats.text import Lines, Paragraphs, Tokens
 from streams.formats.times import ORDERS, Times
 from streams.runtime.log import log
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
-GIT, JSON, FILE = "git", "json", "file"
+GIT, JSON = "git", "json"
 _PLAIN: dict[str, Callable[[Callable[[str], str]], Format]] = {
     "text": Lines,
     "lines": Lines,

@@ -15,7 +15,7 @@ from streams.formats import values
 from streams.formats.base import Format
 from streams.formats.cleaning import cleaner
 from streams.formats.lookup import Getter, Lookup, Record
-from streams.formats.presets import USUAL, Preset, compiled, marked_wrappers, preset_for
+from streams.formats.presets import FILE, USUAL, Preset, compiled, marked_wrappers, preset_for
 from streams.formats.times import Times
 
 FIELDS = ("text", "id", "author", "section", "thread", "time")
@@ -190,7 +190,7 @@ class _Plan:
             filled = [place for place, get in getters.items() if not values.is_missing(get(record))]
             if place := next(iter(filled or [it for it in getters if "." not in it]), None):
                 taken.append(f"{field} from {' '.join(self._lookup.spelled(place).split())}")
-        return f" ({self.preset.name})" * (self.preset.name != USUAL) + f": {', '.join(taken)}"
+        return f" ({self.preset.name})" * (self.preset.name not in (USUAL, FILE)) + f": {', '.join(taken)}"
 
     def _own_words(self, record: Record) -> str | None:
         """None if the service wrote the text."""

@@ -12,7 +12,7 @@ from streams.formats.cleaning import forum_text
 from streams.formats.markup import Role, html_text
 from streams.formats.values import spelling
 
-USUAL = "usual"
+USUAL, FILE = "usual", "file"
 _IGNORED_IN_NAMES = str.maketrans("", "", " _-")
 
 

@@ -15,11 +15,12 @@ from typing import NamedTuple
 from streams.errors import InputError, SourceError
 from streams.formats.base import FIRST_RELEASE, LONGEST_RECORD, TOO_LONG, Format
 from streams.formats.binary import ZIP, binary_kind, refusal
-from streams.formats.choice import FILE, JSON, Reading, suffix_of
+from streams.formats.choice import JSON, Reading, suffix_of
 from streams.formats.documents import document_lines, is_document
 from streams.formats.jsonl import JsonLines, json_line
 from streams.formats.mapping import Mapper
 from streams.formats.markup import html_text
+from streams.formats.presets import FILE
 from streams.formats.table import Table
 from streams.formats.text import Lines
 from streams.sources import archives, blocks, spreadsheets

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from streams.errors import SourceError
 from streams.events import Event, Post
-from streams.formats.choice import FILE
 from streams.formats.lookup import Record
 from streams.formats.mapping import Mapper
+from streams.formats.presets import FILE
 from streams.provenance.bookmarks import Bookmark, Prefix
 from streams.sources import blocks
 from streams.sources.chunk import Chunk, Opening
