@@ -11,6 +11,7 @@ from streams.sources.chunk import Opening
 
 _STREAM_RUN = 5  # a stream cannot show where it will end, so it needs more evidence than a file
 _COPIES = 4  # of a record, that are looked up
+_AT_ONE_TIME = 64  # rows that are looked up
 _CANDIDATES = 8  # transcripts that are compared on slight evidence
 _REACH = 16  # rows that are compared for each record
 _SURVEYED_AT_ONCE = 4096
@@ -190,6 +191,13 @@ class Recogniser:
         rows = find(record.text, 4 * _COPIES) or (record.words and find(record.words, 4 * _COPIES))
         return [row for row in rows if row < first_new][:_COPIES] if rows else []
 
+    def _contemporaries(self, record: Record) -> list[int]:
+        """Rows that may have the record's text and time. A chat has too many an "ok" to try them all."""
+        if len(copies := self._copies(record)) < _COPIES or record.id:
+            return copies
+        rows = self._provenance.transcripts.by_time.rows(record.time, _AT_ONE_TIME)
+        return copies + [row for row in rows if row < self.cursor.first_new]
+
     def _known_by_time(
         self, records: list[Record], first: int, taken: dict[int, Verdict]
     ) -> dict[int, Verdict]:
@@ -198,7 +206,7 @@ class Recogniser:
         used = {verdict.row for verdict in taken.values()}
         home = NONE if self.cursor.row == NONE else transcripts.head[self.cursor.row]
         for i, record in enumerate(records[first:], first):
-            for row in self._copies(record) if record.time and i not in taken else ():
+            for row in self._contemporaries(record) if record.time and i not in taken else ():
                 is_free = (
                     row not in used
                     and transcripts.head[row] != home

@@ -125,14 +125,14 @@ class Reading:
         ahead: Callable[[Mapper], Iterator[object]] | None = None,
         constants: Record | None = None,
     ) -> Mapper:
-        """`ahead` passes the whole source through another mapper. With None for a `source`, none warns."""
+        """`ahead` passes the whole source through another mapper. With None for a `source`, it is silent."""
 
         def surveyed() -> Iterator[Times]:
             other = self.mapper(None, constants=constants)
             with suppress(InputError):
                 yield from (other.times for _ in (ahead(other) if ahead else ()))
 
-        times = Times(self._dates) if source is None else Times(self._dates, self.warner(source), surveyed)
+        times = Times(self._dates, None if source is None else self.warner(source), surveyed)
         return Mapper(presets().get(self.format or ""), self.wishes, times, constants)
 
     def format_for(self, name: str, mapper: Mapper | None = None) -> Format:

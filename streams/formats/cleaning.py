@@ -26,7 +26,8 @@ _PAGE = re.compile(
     rf"\s*+<(?:!doctype|html|body|{_BLOCKS})[\s>](?s:.*)</\w+>\s*+\Z|(?s:.*)<br ?/?>\s?<br", re.I
 )
 _SIGN_OF_HTML = re.compile(
-    rf"""(?<!["'])(?:<a[ ]href= | <(?!code)({_INLINE})(?:\s[^<>]*+)?>[^<]++</\1> | (?<=\S)<(?:p|br[ ]?/?)>)""",
+    rf"""(?<!["'])
+    (?:<a[ ]href= | <(?!code)({_INLINE})(?:\s[^<>]*+)?>[^<]++</\1> | (?<=\S)<(?:p|br[ ]?/?)>)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SIGN_OF_CODE = re.compile(

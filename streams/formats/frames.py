@@ -11,13 +11,12 @@ from streams import checks
 from streams.errors import BadValue
 from streams.events import Post
 from streams.formats import values
-from streams.formats.lookup import Record
 from streams.runtime.log import log
 
 _BATCH = 1024  # rows of Arrow that become Python objects at once
 
 
-def rows_of(frame: Any) -> Iterator[Record]:
+def rows_of(frame: Any) -> Iterator[dict[str, Any]]:
     """Of something for which `checks.is_frame` holds."""
     if hasattr(type(frame), "itertuples"):
         names = list(map(str, frame.columns))

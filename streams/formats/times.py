@@ -34,11 +34,11 @@ class Times:
 
     def __init__(
         self,
-        order: str | None = None,
-        warn: Warn = lambda topic, message: None,
-        ahead: Callable[[], Iterable["Times"]] = tuple,
+        order: str | None,
+        warn: Warn | None,
+        ahead: Callable[[], Iterable["Times"]],
     ) -> None:
-        self._warn, self._ahead = warn, ahead
+        self._warn, self._ahead = warn or (lambda topic, message: None), ahead
         self.facts: dict[str, Any] = {"order": order} if order else {}
 
     def read(self, value: Any) -> datetime | float | str | None:

@@ -84,7 +84,7 @@ class _Index:
 
 
 class Transcripts:
-    """Owns one table of rows, and indexes that find a row by its id and by its text.
+    """Owns one table of rows, and indexes that find a row by its id, its text and its time.
 
     A transcript is a linked list of rows, known by the number of its head. It holds all versions of one text:
     a line that is inserted into the file is linked in at its place, and a line that leaves the file stays,
@@ -108,7 +108,7 @@ class Transcripts:
         self.names = [""]
         self.has_stand_ins = False  # whether any row `lacks_text`
         self._name_numbers = {"": 0}
-        self.by_id, self.by_text = _Index(self.id), _Index(self.text)
+        self.by_id, self.by_text, self.by_time = _Index(self.id), _Index(self.text), _Index(self.time)
 
     def __len__(self) -> int:
         return len(self.next)
@@ -194,7 +194,9 @@ class Transcripts:
 
     def bytes_held(self) -> int:
         row = sum(column.itemsize for column in self.columns.values())
-        return row * len(self) + _BYTES_AN_INDEX_ENTRY * (len(self.by_id) + len(self.by_text))
+        return row * len(self) + _BYTES_AN_INDEX_ENTRY * (
+            len(self.by_id) + len(self.by_text) + len(self.by_time)
+        )
 
     def export(self) -> dict[str, Array]:
         return {f"transcripts.{name}": np.array(column) for name, column in self.columns.items()}

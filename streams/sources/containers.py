@@ -80,17 +80,18 @@ def _of_text(texts: Callable[[], Iterator[str]], name: str, reading: Reading, li
     suffix = suffix_of(name)
     is_page = suffix in ("html", "htm") and reading.wishes.markup in (None, "html")
 
-    def whole() -> str:
+    def whole() -> Iterator[str]:
         text = ""
         for part in texts():
             if len(text := text + part) > LONGEST_RECORD:
                 raise SourceError(TOO_LONG)
-        return html_text(text, {}) if is_page else text
+        text = html_text(text, {}) if is_page else text.strip("\n")
+        yield json_line({"text": text}) if reading.format == FILE else text + "\n"
 
     if reading.format == FILE:
-        return Container(lambda: (json_line({"text": whole().strip("\n")}) for _ in "1"), FILE, JsonLines)
+        return Container(whole, FILE, JsonLines)
     if is_page and not (reading.format or reading.pattern):
-        return Container(lambda: (whole() + "\n" for _ in "1"), "html", lambda _: Lines(str))
+        return Container(whole, "html", lambda _: Lines(str))
     is_unwritten = suffix == JSON and not line  # so it is not followed as JSON Lines before that shows
     if reading.format == JSON or (
         reading.may_be_document and (is_unwritten or is_document(line, suffix, reading.mapper(None)))

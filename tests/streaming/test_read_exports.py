@@ -5,6 +5,7 @@ import json
 import shutil
 import zipfile
 from datetime import UTC, datetime, timedelta
+from random import Random
 
 import pytest
 from hypothesis import given
@@ -314,3 +315,24 @@ def test_a_known_source_keeps_its_format(saved, format):
     for name, numbers in ("a.txt", range(6)), ("b.txt", range(7)), ("b.txt", range(1, 8)):
         assert feed(read(saved(name, whatsapp(numbers)["_chat.txt"])), model).learned == 1
     assert all(text.startswith("[") for text in model.texts)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 28, 52, 89, 98, 102])
+def test_overlapping_exports_of_a_chat_full_of_ok(saved, seed):
+    draw, lines = Random(seed), []
+    moment = datetime(2024, draw.randint(1, 12), draw.randint(1, 12), 9)
+    for n in range(120):
+        moment += timedelta(minutes=draw.choice([0, 0, 1, 5, 900]))
+        author, text = (
+            draw.choice("AB"),
+            draw.choice(["ok", "haha", "<Media omitted>", f"w{n}", f"w{n}\nmore"]),
+        )
+        lines.append(f"{moment:%d/%m/%Y, %H:%M} - {author}: {text}\n")
+    model, stop, forgotten = Recorder(), 0, 0
+    for letter in "abcd":
+        start = draw.choice([0, 0, draw.randint(0, max(stop - 6, 0))])
+        stop += draw.randint(3, 30)
+        feed(read(saved(draw.choice(["c.txt", f"c{letter}.txt"]), "".join(lines[start:stop]))), model)
+        ids = model.ids()
+        assert len(ids) + forgotten == sum("Media" not in line for line in lines[:stop])
+        forgotten += model.forget(id=draw.choice([ids[-1], draw.choice(ids)])) if ids else 0
