@@ -26,7 +26,12 @@ err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap
 
 
 def _holding_data(device: str | None) -> str | None:
-    if device and device.partition(":")[0] == "meta":
+    """Checked first, so that a mistake costs no reading."""
+    if device is None:
+        return None
+    from streams.runtime.devices import torch_device
+
+    if torch_device(device).type == "meta":
         raise BadValue("the device meta holds no data, so it can give no answer")
     return device
 

@@ -12,7 +12,7 @@ from streams.formats.mapping import MappedFormat, Mapper
 from streams.formats.presets import USUAL, plain_name, presets
 
 DELIMITERS = ",;\t|"
-_MOST_TITLE_ROWS = 20
+MOST_TITLE_ROWS = 20
 _COLUMN = "column "  # and its number, in a table without a header
 
 
@@ -54,6 +54,8 @@ def _numbered(row: str, mapper: Mapper) -> tuple[str, list[str]] | None:
     usual = {plain_name(name) for names in presets()[USUAL].fields.values() for name in names}
     for delimiter in ranked:
         cells = [cell.strip() for cell in _cells(row, delimiter)]
+        if len(cells) > 1 and not any(cells[1:]):  # a title, as a spreadsheet pads it
+            return None
         is_counted = len(cells) > 1 and cells[not cells[0] :] == [
             *map(str, range(len(cells) - (not cells[0])))
         ]
@@ -81,7 +83,7 @@ class Table(MappedFormat):
         while start < len(text) and (row := _row_pattern(self._delimiter, final).match(text, start)):
             yield row.group()
             start = row.end()
-        if self.needs_header and len(self._titles) > (0 if final else _MOST_TITLE_ROWS):
+        if self.needs_header and len(self._titles) > (0 if final else MOST_TITLE_ROWS):
             raise SourceError(
                 f"no column of text is named in the header {self._titles[0][:200]!r}: "
                 "name it with --field text=COLUMN, or by its number, as in --field text=2"
@@ -94,6 +96,11 @@ class Table(MappedFormat):
             self._find_header(record)
             if self._names[:1] != [f"{_COLUMN}1"]:
                 return None
+        if (cells := self._row(record)) == self._names:  # files that were joined repeat their header
+            return None
+        return self.mapper.event(dict(zip(self._names, cells, strict=False)))
+
+    def _row(self, record: str) -> list[str]:
         cells = _cells(record, self._delimiter)
         if len(self._names) == 1 and len(cells) > 1:
             cells = [record.removesuffix("\n")]
@@ -102,12 +109,10 @@ class Table(MappedFormat):
                 f"it has {len(cells)} cells and the header {len(self._names)}; "
                 f"a cell that holds {self._delimiter!r} needs quotes"
             )
-        if cells == self._names:  # files that were joined repeat their header
-            return None
-        return self.mapper.event(dict(zip(self._names, cells, strict=False)))
+        return cells
 
     def _find_header(self, record: str) -> None:
-        if len(self._titles) <= _MOST_TITLE_ROWS and (header := header_of(record, self.mapper)):
+        if len(self._titles) <= MOST_TITLE_ROWS and (header := header_of(record, self.mapper)):
             self._delimiter, self._names = header
             self.name = "tsv" if self._delimiter == "\t" else self.name
             self.needs_header = False
@@ -115,3 +120,12 @@ class Table(MappedFormat):
                 raise SourceError(f"the header has two columns named {min(twice)!r}: rename one")
         else:
             self._titles.append(record.strip())
+
+
+class Sheet(Table):
+    """A workbook's rows end with their last value, so their lengths show no mistake."""
+
+    unit = "row"
+
+    def _row(self, record: str) -> list[str]:
+        return (_cells(record, self._delimiter) + [""] * len(self._names))[: len(self._names)]

@@ -29,7 +29,7 @@ def whole(path: Path) -> Iterator[bytes]:
 
 def _without_locking(path: str, flags: int) -> int:
     """On Windows a file that is opened in the usual way cannot be renamed or deleted, and so not rotated."""
-    if sys.platform == "win32":
+    if sys.platform == "win32" and os.fspath(path).isascii():  # an older Python's call takes no other name
         import _winapi
         import msvcrt
 

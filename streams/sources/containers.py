@@ -21,7 +21,7 @@ from streams.formats.jsonl import JsonLines, json_line
 from streams.formats.mapping import Mapper
 from streams.formats.markup import html_text
 from streams.formats.presets import FILE
-from streams.formats.table import Table
+from streams.formats.table import Sheet
 from streams.formats.text import Lines
 from streams.sources import archives, blocks, spreadsheets
 from streams.sources.records import BLOCK, decoded
@@ -42,7 +42,7 @@ class Container(NamedTuple):
         if not self.format:
             return reading.format_for(name, mapper)
         format = self.format(mapper)
-        format.name, format.unit = self.kind, "row" if isinstance(format, Table) else "record"
+        format.name, format.unit = self.kind, "record" if isinstance(format, JsonLines) else format.unit
         return format
 
 
@@ -85,7 +85,7 @@ def _of_text(texts: Callable[[], Iterator[str]], name: str, reading: Reading, li
         for part in texts():
             if len(text := text + part) > LONGEST_RECORD:
                 raise SourceError(TOO_LONG)
-        text = html_text(text, {}) if is_page else text.strip("\n")
+        text = html_text(text, {}) if is_page else text.lstrip("\n").rstrip()
         yield json_line({"text": text}) if reading.format == FILE else text + "\n"
 
     if reading.format == FILE:
@@ -104,8 +104,10 @@ def _of_text(texts: Callable[[], Iterator[str]], name: str, reading: Reading, li
 def _of_zip(path: Path, reading: Reading) -> Container | None:
     with suppress(zipfile.BadZipFile, RuntimeError):  # damaged or locked, so it is refused as any other zip
         if zipfile.Path(path, "xl/workbook.xml").exists():
-            lines = partial(spreadsheets.workbook_lines, path, reading.warner(str(path)))
-            return Container(lambda: _gathered(lines()), "xlsx", Table)
+            lines = partial(
+                spreadsheets.workbook_lines, path, reading.mapper(None), reading.warner(str(path))
+            )
+            return Container(lambda: _gathered(lines()), "xlsx", Sheet)
         return _of_archive(partial(zipfile.Path, path), reading, str(path))
     return None
 

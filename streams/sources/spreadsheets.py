@@ -5,12 +5,16 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from streams.formats.base import Warn
 from streams.formats.jsonl import json_line
 from streams.formats.mapping import Mapper
 from streams.formats.presets import USUAL, preset_for
+from streams.formats.table import MOST_TITLE_ROWS, header_of
 from streams.runtime.extras import extra
 
 _BATCH = 256  # rows
@@ -29,8 +33,8 @@ def parquet_lines(path: Path, mapper: Mapper) -> Iterator[str]:
             yield from map(json_line, batch.to_pylist())
 
 
-def workbook_lines(path: Path, warn: Warn) -> Iterator[str]:
-    """The first sheet as CSV."""
+def workbook_lines(path: Path, mapper: Mapper, warn: Warn) -> Iterator[str]:
+    """The first sheet with a column of text, as CSV."""
     with extra("tables"):
         import openpyxl
 
@@ -38,13 +42,19 @@ def workbook_lines(path: Path, warn: Warn) -> Iterator[str]:
         with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         with closing(book):
-            sheet, *others = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            if others := [other.title for other in others if any(other.iter_rows(max_row=1))]:
-                warn("sheets", f"only the sheet {sheet.title!r} is read, and not {', '.join(others)}")
-            sheet.reset_dimensions()  # some programs write a wrong size
-            width = 0
-            for row in sheet.iter_rows(values_only=True):
-                line, width = io.StringIO(), max(width, len(row))
-                cells = [*row, *[None] * (width - len(row))]
-                csv.writer(line, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(cells)
-                yield line.getvalue()
+            sheets = {it.title: partial(_lines, it) for it in book.worksheets if it.sheet_state == "visible"}
+            tables = [
+                title
+                for title, lines in sheets.items()
+                if any(header_of(line, mapper) for line in islice(lines(), MOST_TITLE_ROWS + 1))
+            ]
+            if tables[1:]:
+                warn("sheets", f"only the sheet {tables[0]!r} is read, and not {', '.join(tables[1:])}")
+            yield from sheets[next(iter(tables or sheets))]()
+
+
+def _lines(sheet: Any) -> Iterator[str]:
+    sheet.reset_dimensions()  # some programs write too small a size
+    for row in sheet.iter_rows(values_only=True):
+        csv.writer(line := io.StringIO(), quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(row)
+        yield line.getvalue()

@@ -203,6 +203,7 @@ def test_a_broken_source_shows_in_the_health_check(empty_server):
 
 def test_the_description_has_every_endpoint(server):
     paths = server.get("/openapi.json").json()["paths"]
-    verbs = "health predict complete score generate learn learn_many forget stats v1/models v1/completions"
+    verbs = "health predict complete score generate learn learn_many forget stats"
+    verbs += " v1/models v1/models/{id} v1/completions"
     assert list(paths) == [f"/{verb}" for verb in verbs.split()]
     assert set(paths["/predict"]["post"]["responses"]) == {"200", "4XX"}

@@ -59,7 +59,7 @@ def test_the_threshold_rises_on_an_irregular_log(watcher):
 def test_the_command_marks_the_word_and_keeps_text_from_steering_the_terminal():
     app = typer.Typer()
     app.command()(watch)
-    log = "\n".join([*ordinary_lines(300), "Jan 1 10:00:00 app[0]: panic [red]\x1b[2J"])
-    assert CliRunner().invoke(app, [], log).stdout.endswith("app[0]: »panic« [red]\\x1b[2J\n")
+    log = "\n".join([*ordinary_lines(300), "Jan 1 10:00:00 app[0]: panic [red]\x1bc"])
+    assert CliRunner().invoke(app, [], log).stdout.endswith("app[0]: »panic« [red]\\x1bc\n")
     record = json.loads(CliRunner().invoke(app, ["--json"], log).stdout)
     assert (record["number"], record["token"]) == (301, "panic")

@@ -81,8 +81,10 @@ def parquet(path, rows):
 
 def workbook(path, rows):
     book = openpyxl.Workbook()
-    for row in ["A title"], [], list(rows[0]), *(list(row.values()) for row in rows):
-        book.active.append([cell.replace(tzinfo=None) if cell == DAY else cell for cell in row])
+    book.active.append(["A cover"])
+    sheet = book.create_sheet()
+    for row in ["A title"], [], list(rows[0]), *([*row.values(), "a note"] for row in rows):
+        sheet.append([cell.replace(tzinfo=None) if cell == DAY else cell for cell in row])
     book.save(path)
 
 
