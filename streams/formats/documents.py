@@ -70,6 +70,7 @@ class _Document:
         self._text, self._at, self._line = "", 0, 1
         self._array: str | None = None  # the name of the first one that held records
         self._other: Record | None = None  # the first object that was no record, to say what there is
+        self._sizes: set[int] = set()  # of the arrays at the top: 0 for empty ones, and 1 for others
 
     def records(self) -> Iterator[Any]:
         self._next()
@@ -79,8 +80,8 @@ class _Document:
         while self._next():
             yield from self._within("", {}, 0)
             self._take(";")
-        if self._array is None and self._other:
-            names = ", ".join(self._other)[:200]
+        if self._array is None and self._sizes != {0} and (self._sizes or self._other):  # or it is just empty
+            names = ", ".join(self._other or ["none"])[:200]
             raise SourceError(
                 f"no record has a text; the fields are {names}: name one with --field text=NAME"
             )
@@ -122,6 +123,7 @@ class _Document:
         outer = {path: reduce(_member, path.split(".")[1:], holder) for path in self._paths}
         outer = {path: value for path, value in outer.items() if isinstance(value, str | int)}
         has_records = False
+        self._sizes |= {int(self._next() != "]")} if depth <= 1 else set()
         for _ in self._items("]"):
             if not has_records:
                 value, _ = self._decoded(_PROBE) if self._next() in '{"' else (None, 0)

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Iterator
-from itertools import accumulate
 from typing import Any
 
 from streams.events import Event, Post
@@ -39,13 +38,16 @@ class _Continued(MappedFormat):
     def __init__(self, mapper: Mapper, begins: Callable[[str], object]) -> None:
         super().__init__(mapper)
         self._begins = begins
+        self._searched = ""  # the lines so far of a record that has not ended, which come again
 
     def records(self, text: str, final: bool) -> Iterator[str]:
-        lines, start = list(super().records(text, final)), 0
-        for line, at in zip(lines, accumulate(map(len, lines), initial=0), strict=False):
+        start, at = 0, len(self._searched) if text.startswith(self._searched) else 0
+        for line in super().records(text[at:], final):
             if at and self._begins(line.removesuffix("\n")):
                 yield text[start:at]
                 start = at
+            at += len(line)
+        self._searched = text[start:at]
         if final and start < len(text):
             yield text[start:]
 

@@ -177,6 +177,12 @@ def test_a_document_without_text_names_its_fields(saved):
     assert list(read(path, fields={"text": "words", "section": "outer.title"})) == [Post("a", section="T")]
 
 
+def test_the_export_of_an_empty_channel_is_no_error_but_an_array_of_numbers_is(saved):
+    assert texts(saved("a.json", '{\n"guild": {"id": "1"}, "messages": []}')) == []
+    with pytest.raises(SourceError, match="no record"):
+        texts(saved("a.json", "[1, 2]"))
+
+
 def when(n):
     return EVENING + timedelta(days=n - 12)  # the first dates do not show whether the day comes first
 
