@@ -28,6 +28,7 @@ from streams import checks
 from streams.base import notebook
 from streams.errors import BadType, BadValue
 from streams.events import Post
+from streams.formats import frames
 from streams.storage.modelfile import Contents, replace_file
 from streams.text.tokenizers import Message, make_tokenizer
 from streams.text.vocabulary import Vocabulary
@@ -174,7 +175,7 @@ class InfiniteMarkovModel(LanguageModel):
     ) -> "torch.Tensor":
         """Next-token probabilities: a row for each context, and a column for each of `vocabulary`."""
         check_keywords("distribution", origin, Origin.__annotations__)
-        packed = [self._tokenizer.pack(each, "contexts") for each in checks.plural("contexts", contexts)]
+        packed = [self._tokenizer.pack(each, "contexts") for each in frames.messages("contexts", contexts)]
         predictor = self._guided(origin_of(**origin), device)
         with self._lock:
             return predictor.distribution(packed)
@@ -219,7 +220,7 @@ class InfiniteMarkovModel(LanguageModel):
         """Like `generate`, for each prompt. With a `device`, torch draws for all of them at once."""
         predictor = self._predictor_for("generate_many", more, Keywords)
         options = sampling_options(self._tokenizer, max_tokens, temperature, top_k, top_p, seed, more)
-        prompts = list(checks.plural("prompts", prompts))
+        prompts = list(frames.messages("prompts", prompts))
         seeds = np.random.SeedSequence(options.seed).generate_state(len(prompts), np.uint64).tolist()
         seeded = [options._replace(seed=seed) for seed in seeds]
         generations = [Generation(predictor, *each) for each in zip(prompts, seeded, strict=True)]
@@ -264,7 +265,7 @@ class InfiniteMarkovModel(LanguageModel):
     def _total_score(self, messages: Iterable[Message]) -> tuple[float, int]:
         if (workers := self.workers) == 1:
             return super()._total_score(messages)
-        stream, total, count = iter(checks.plural("messages", messages)), 0.0, 0
+        stream, total, count = iter(frames.messages("messages", messages)), 0.0, 0
         while group := list(islice(stream, workers * _MESSAGES_A_WORKER)):
             with self._lock:  # the threads do the packing too
                 part, tokens = self._predictor.total_score(self._batches(group), workers)

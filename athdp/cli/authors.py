@@ -12,7 +12,7 @@ from athdp.cli import views
 from athdp.cli.opener import OPENER
 from streams.cli.console import AsJson, Device, ModelPath, Workers, out, print_json
 from streams.cli.models import Ray
-from streams.cli.sources import Encoding, Fields, Format, Sources, read_posts
+from streams.cli.sources import Encoding, Fields, Format, Markup, Pattern, Sources, read_posts
 from streams.errors import BadValue
 
 _POSTS_AT_ONCE = 1024
@@ -29,6 +29,8 @@ def attribute(
     format: Format = None,
     fields: Fields = None,
     encoding: Encoding = "utf-8",
+    pattern: Pattern = None,
+    markup: Markup = None,
     workers: Workers = None,
     device: Device = None,
     ray: Ray = None,
@@ -38,7 +40,7 @@ def attribute(
     if why and ray is not None:
         raise BadValue("--why needs style, which a sharded model does not have")
     with OPENER.reading(path, ray, workers=workers) as model:
-        stream = read_posts(sources, format, fields, encoding)
+        stream = read_posts(sources, format, fields, encoding, pattern=pattern, markup=markup)
         while posts := list(islice(stream, _POSTS_AT_ONCE)):
             results = model.attribute(posts, top, strangers=strangers, device=device)
             for post, result in zip(posts, results, strict=True):

@@ -10,7 +10,7 @@ from athdp import ATHDP
 from athdp.report.report import TITLE, Report
 from streams.cli.console import ModelPath, counted, err, print_json, print_line
 from streams.cli.models import Opener, check_is_not_model
-from streams.cli.sources import Encoding, Fields, Format, read_posts
+from streams.cli.sources import Encoding, Fields, Format, Markup, Pattern, read_posts
 from streams.errors import BadValue
 from streams.storage.modelfile import replace_file
 
@@ -37,10 +37,14 @@ def report(
     format: Format = None,
     fields: Fields = None,
     encoding: Encoding = "utf-8",
+    pattern: Pattern = None,
+    markup: Markup = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the tables' rows as JSON Lines.")] = False,
 ) -> None:
     """Write a page of the topics, sections, authors and trends, or their tables."""
-    originals = read_posts(sources, format, fields, encoding) if sources else ()
+    originals = (
+        read_posts(sources, format, fields, encoding, pattern=pattern, markup=markup) if sources else ()
+    )
     model = Opener(ATHDP).load(path)
     findings = Report(model, originals, title=title, examples=examples, all_posts=all_posts)
     if examples and (unfound := findings.summary["posts"] - findings.summary["posts_with_text"]):

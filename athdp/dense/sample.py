@@ -25,7 +25,9 @@ def draw_topics(dense: DenseCounts, posts: Array, random: np.random.Generator) -
     cells = ranges(nodes["start"][posts], nodes["length"][posts])
     topics = torch.empty(len(cells), dtype=torch.int32, device=dense.device)
     for part, old, weights in topic_weights(dense, posts):
-        sums = weights.cumsum_(1)
+        # On CUDA a cumsum of floats is not deterministic, and torch may have been told to refuse it.
+        is_refused = weights.is_cuda and torch.are_deterministic_algorithms_enabled()
+        sums = weights.cpu().cumsum_(1).to(weights.device) if is_refused else weights.cumsum_(1)
         points = sums[:, -1:] * dense.send(random.random((len(sums), 1), np.float32))
         drawn = torch.searchsorted(sums, points, right=True).clamp_(max=int(status.width) - 1)
         is_new = drawn == int(status.spare)

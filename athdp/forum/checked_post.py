@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from athdp.forum.names import Place
 from streams import Post, checks
 from streams.errors import BadValue
-from streams.formats import values
+from streams.formats import frames, values
 from streams.kernels.batch import AT_SPACES, SEPARATOR
 from streams.text.tokenizers import Message, Tokenizer, text_of, to_utf8
 
@@ -43,7 +43,7 @@ def checked(tokenizer: Tokenizer, post: Message, argument: str = "post") -> Chec
 
 
 def all_checked(tokenizer: Tokenizer, posts: Iterable[Message]) -> Iterator[Checked]:
-    return (checked(tokenizer, post, "each of posts") for post in checks.plural("posts", posts))
+    return (checked(tokenizer, post, "each of posts") for post in frames.messages("posts", posts))
 
 
 def _name(argument: str, value: Any) -> str | None:

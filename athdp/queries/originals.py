@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from athdp.forum.checked_post import Checked, checked
 from athdp.forum.forum import Forum
-from streams import Post, checks
+from streams import Post
+from streams.formats import frames
 from streams.kernels.batch import batch_of_text
 from streams.provenance.ledger import Ledger
 from streams.provenance.provenance import SCOPE_MARK
@@ -26,7 +27,7 @@ class Original(NamedTuple):
 def checked_originals(tokenizer: Tokenizer, posts: Iterable[Post | str]) -> list[Original]:
     return [
         Original(checked(tokenizer, post, "each of originals"), text_of(post))
-        for post in checks.plural("originals", posts)
+        for post in frames.messages("originals", posts)
         if isinstance(post, Post | str)  # `read` also yields deletes
     ]
 

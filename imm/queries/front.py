@@ -15,6 +15,7 @@ from streams.base.model import StreamModel
 from streams.base.perplexity import perplexity
 from streams.errors import BadValue
 from streams.events import Post
+from streams.formats import frames
 from streams.kernels.lexicon import word_count
 from streams.text.tokenizers import Message, Packed
 
@@ -116,7 +117,7 @@ class LanguageModel(StreamModel):
         return self._guided(origin) if (origin := origin_of(**keywords)) else self._predictor
 
     def _with_origins(self, posts: Iterable[Message], name: str) -> Iterator[tuple[Packed, Post | None]]:
-        for post in checks.plural(name, posts):
+        for post in frames.messages(name, posts):
             origin = origin_of(post.author, post.section, post.thread) if isinstance(post, Post) else None
             yield self._tokenizer.pack(post, f"each of {name}"), origin
 
