@@ -77,6 +77,9 @@ def combining(operation):
 WRITERS = {
     "load and store": copy_row,
     "every": fill_rows,
+    "lanes_above": lambda matrix: simd.store(
+        matrix, 2, simd.every(simd.lanes_above(simd.load(matrix, 0), simd.load(matrix, 1)))
+    ),
     **{
         operation.__name__: combining(operation)
         for operation in (simd.where_positive, simd.at_most, operator.add, operator.sub, operator.mul)

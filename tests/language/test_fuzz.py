@@ -86,7 +86,8 @@ def _capped():
 
 
 def message_for(lm, text):
-    return [ord(word[0]) % 8 for word in text.split()] if lm.settings["tokens"] == 8 else text
+    size = lm.settings["tokens"]
+    return [ord(word[0]) % size for word in text.split()] if isinstance(size, int) else text
 
 
 def learned(kind):

@@ -118,7 +118,7 @@ def test_what_is_not_supported_is_refused(llm):
 
 def test_a_short_repeat_wins_only_where_the_model_is_unsure():
     lm = InfiniteMarkovModel(100)
-    lm.learn_many([[1, 2, 3]] * 50 + [[4, 5, 10 + number] for number in range(50)])
+    lm.learn_many(message for number in range(50) for message in ([1, 2, 3], [4, 5, 10 + number]))
     drafter = Drafter(lm, max_tokens=1)
     assert drafter([1, 2, 9, 1, 2]).tolist() == [3]
     assert drafter([4, 5, 9, 4, 5]).tolist() == [9]

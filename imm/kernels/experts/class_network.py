@@ -14,10 +14,10 @@ from imm.kernels.blend import Blend, nominate
 from imm.kernels.experts import ABSTAINS, embeddings
 from imm.kernels.experts.embeddings import COMMON, Embeddings, count_of
 from imm.kernels.experts.layers import (
+    BLAME,
     HIDDEN_ROWS,
     OUTPUTS,
     UNITS,
-    active_units,
     clear_output,
     odds,
     train_layer,
@@ -38,17 +38,24 @@ from imm.kernels.tree.layout import ROOT, Tree
 from streams.kernels.arrays import Array, record, zeros
 from streams.kernels.batch import UNKNOWN_WORD
 from streams.kernels.jit.decorators import entry, kernel, subroutine
-from streams.kernels.jit.simd import WIDTH, every, load, new_rows, store, total, where_positive
+from streams.kernels.jit.intrinsics import bit_length
+from streams.kernels.jit.simd import WIDTH, every, lanes_above, load, new_rows, store, total, where_positive
 from streams.kernels.lexicon import Lexicon
 
 EXPERTS, FEATURES = 1, (OWN + 1,)  # the class that the tree's favourite owns, if any
-_TILES = GROUP // WIDTH  # of a layer; the first layer predicts the group, and each group has one more
-_GROUP_ODDS, _CLASS_ODDS = OUTPUTS, OUTPUTS + _TILES  # rows of `activity`
+_ROWS = GROUP // WIDTH  # of a layer's outputs. The first layer predicts the group, and each group has one.
+_GROUP_ODDS, _CLASS_ODDS = OUTPUTS, OUTPUTS + _ROWS  # rows of `activity`
 _RESTING = 0.1  # a hidden unit's input before any embedding has learned
 _EMBEDDING_RATE, _LAYER_RATE, _LEAST_RATE = 0.4, 0.15, 0.004
 _TO_UNSEAT = 1.5  # times as common as an owner
 
-_SUMS = record(groups=np.float64, classes=np.float64, weight=np.float64, is_weighed=np.int64)
+_LAST = record(
+    active=np.int64,  # a bit for each hidden unit that is not 0
+    groups=np.float64,  # the sums of the two layers' odds
+    classes=np.float64,
+    weight=np.float64,  # of this expert
+    is_weighed=np.int64,  # whether every group's layer has run
+)
 
 
 class ClassNetwork(NamedTuple):
@@ -56,43 +63,49 @@ class ClassNetwork(NamedTuple):
     layers: Array
     # Scratch:
     activity: Array
-    sums: Array  # of the two layers' odds; the expert's weight; and whether `worths` is up to date
-    worths: Array  # for each class: the mass of a word with a count of 1
+    last: Array  # what the last context came to
+    chances: Array  # p(class), for each
+    worths: Array  # p(class) / count(class)
 
 
 def new_class_network() -> ClassNetwork:
-    random, layers = np.random.default_rng(0), new_rows((1 + GROUP) * _TILES * (UNITS + 1))
-    layers.reshape(-1, UNITS + 1, WIDTH)[:_TILES, :UNITS] = random.normal(0, 0.1, (_TILES, UNITS, WIDTH))
+    random, layers = np.random.default_rng(0), new_rows((1 + GROUP) * _ROWS * (UNITS + 1))
+    layers[: UNITS * GROUP] = random.normal(0, 0.1, UNITS * GROUP)
     return ClassNetwork(new_word_classes(), layers, *new_scratch())
 
 
-def new_scratch() -> tuple[Array, Array, Array]:
-    return new_rows(_CLASS_ODDS + _TILES), zeros(1, _SUMS), zeros(CLASSES, np.float64)
+def new_scratch() -> tuple[Array, Array, Array, Array]:
+    return (
+        new_rows(_CLASS_ODDS + _ROWS),
+        zeros(1, _LAST),
+        zeros(CLASSES, np.float32),
+        zeros(CLASSES, np.float32),
+    )
 
 
 @kernel
 def _run_layer(network: ClassNetwork, layer: int, row: int) -> float:
     """Write the odds of a layer's live outputs from a row of `activity` on, and return their sum."""
-    lanes = every(0)
-    for tile in range(_TILES):
-        at = layer * _TILES + tile
-        live = odds(network.layers, at, network.activity) * load(network.classes.are_live, at)
-        store(network.activity, row + tile, live)
-        lanes = lanes + live
-    return total(lanes)
+    low, high = odds(network.layers, layer, network.last[0].active, network.activity)
+    low = where_positive(load(network.classes.inverses, _ROWS * layer), low)
+    high = where_positive(load(network.classes.inverses, _ROWS * layer + 1), high)
+    store(network.activity, row, low)
+    store(network.activity, row + 1, high)
+    return total(low + high)
 
 
 @kernel
-def _worth(network: ClassNetwork, word_class: int) -> float:
-    """p(class) / count(class), once its group's layer has run."""
-    activity, sums = network.activity, network.sums[0]
-    of_group = float(activity[WIDTH * _GROUP_ODDS + word_class // GROUP])
-    of_class = float(activity[WIDTH * _CLASS_ODDS + word_class % GROUP])
-    return float(
-        of_group
-        * of_class
-        / (sums.groups * sums.classes * max(network.classes.counts[GROUP + word_class], 1))
+def _weigh_group(network: ClassNetwork, group: int) -> None:
+    """Run a group's layer, and write the chances and the worths of its classes."""
+    activity, last = network.activity, network.last[0]
+    last.classes = _run_layer(network, 1 + group, _CLASS_ODDS)
+    scale = every(
+        activity[WIDTH * _GROUP_ODDS + group] / (last.groups * last.classes) if last.classes else 0.0
     )
+    for half in range(_ROWS):
+        at, chances = group * _ROWS + half, load(activity, _CLASS_ODDS + half) * scale
+        store(network.chances, at, chances)
+        store(network.worths, at, chances * load(network.classes.inverses, _ROWS + at))
 
 
 @kernel
@@ -100,26 +113,26 @@ def consult(
     network: ClassNetwork, inputs: Embeddings, word: int, favourite: int, opinions: Array, features: Array
 ) -> None:
     features[0] = min(network.classes.members[favourite].word_class, OWN) if favourite else OWN
+    last, member, active = network.last[0], network.classes.members[word], 0
     for row in range(HIDDEN_ROWS):
         hidden = every(_RESTING) + embeddings.summed(inputs, row)
-        store(network.activity, row, where_positive(hidden, hidden))
-    sums, member = network.sums[0], network.classes.members[word]
-    sums.groups = _run_layer(network, 0, _GROUP_ODDS)
-    opinions[0] = 0.0 if sums.groups else ABSTAINS
+        store(network.activity, row, hidden)
+        active |= lanes_above(hidden, every(0)) << WIDTH * row
+    last.active = active
+    last.groups = _run_layer(network, 0, _GROUP_ODDS)
+    opinions[0] = 0.0 if last.groups else ABSTAINS
     if member.count:
-        sums.classes = _run_layer(network, 1 + member.word_class // GROUP, _CLASS_ODDS)
-        opinions[0] = _worth(network, member.word_class) * member.count
+        _weigh_group(network, member.word_class // GROUP)
+        opinions[0] = float(network.worths[member.word_class]) * int(member.count)
 
 
 @kernel
-def _train_layer(
-    network: ClassNetwork, layer: int, row: int, active: int, right: int, whole: float, rate: float
-) -> None:
+def _train_layer(network: ClassNetwork, layer: int, row: int, right: int, whole: float, rate: float) -> None:
     """By an output's logit, the gradient of log p is 1 for the right one, less its probability."""
-    for tile in range(_TILES):
-        store(network.activity, row + tile, load(network.activity, row + tile) * every(-1 / whole))
+    for half in range(_ROWS):
+        store(network.activity, row + half, load(network.activity, row + half) * every(-1 / whole))
     network.activity[WIDTH * row + right] += 1
-    train_layer(network.layers, layer * _TILES, _TILES, active, network.activity, row, rate)
+    train_layer(network.layers, layer, network.last[0].active, network.activity, row, rate)
 
 
 @kernel
@@ -130,12 +143,14 @@ def _rate(age: float) -> float:
 @kernel
 def train(network: ClassNetwork, inputs: Embeddings, word: int, steps: int, pace: float) -> None:
     """After `consult`, one step up the gradient of log p(word), when so many `steps` came before."""
-    sums, member = network.sums[0], network.classes.members[word]
+    last, member = network.last[0], network.classes.members[word]
     if member.count:
-        group, active = member.word_class // GROUP, active_units(network.activity)
-        _train_layer(network, 0, _GROUP_ODDS, active, group, sums.groups, pace * _rate(steps / GROUP))
+        group = member.word_class // GROUP
+        for row in range(HIDDEN_ROWS):
+            store(network.activity, BLAME + row, every(0))
+        _train_layer(network, 0, _GROUP_ODDS, group, last.groups, pace * _rate(steps / GROUP))
         rate = pace * _rate(network.classes.counts[group] / 500)
-        _train_layer(network, 1 + group, _CLASS_ODDS, active, member.word_class % GROUP, sums.classes, rate)
+        _train_layer(network, 1 + group, _CLASS_ODDS, member.word_class % GROUP, last.classes, rate)
         embeddings.train(inputs, network.activity, pace * _EMBEDDING_RATE)
 
 
@@ -200,36 +215,37 @@ def unlearn(network: ClassNetwork, inputs: Embeddings, word: int) -> int:
 
 @kernel
 def share(network: ClassNetwork, weights: Array, blend: Blend) -> None:
-    network.sums[0].weight, network.sums[0].is_weighed = weights[0], False
+    network.last[0].weight, network.last[0].is_weighed = weights[0], False
     blend.summary[0].unlisted_mass += weights[0]
 
 
 @subroutine
 def weigh_classes(network: ClassNetwork) -> None:
     """Run every group's layer, for the functions below. Most draws get by without it."""
-    sums = network.sums[0]
-    for group in range(0 if sums.is_weighed else GROUP):
-        network.worths[GROUP * group : GROUP * (group + 1)] = 0
-        if network.classes.counts[group]:
-            sums.classes = _run_layer(network, 1 + group, _CLASS_ODDS)
-            for word_class in range(GROUP * group, GROUP * (group + 1)):
-                network.worths[word_class] = sums.weight * _worth(network, word_class)
-    sums.is_weighed = True
+    last = network.last[0]
+    for group in range(0 if last.is_weighed else GROUP):
+        _weigh_group(network, group)
+    last.is_weighed = True
 
 
 @kernel
 def mass_of(network: ClassNetwork, word: int) -> float:
     member = network.classes.members[word]
-    return float(network.worths[member.word_class] * member.count)
+    return float(network.last[0].weight * network.worths[member.word_class] * member.count)
 
 
 @kernel
 def nominate_above(network: ClassNetwork, least: float, blend: Blend) -> None:
-    classes = network.classes
-    for word_class in range(CLASSES):
-        worth, whole = network.worths[word_class], int(classes.counts[GROUP + word_class])
-        if worth * whole >= least and worth:
-            fewest = max(1, min(int(least / worth), whole))
+    classes, weight = network.classes, network.last[0].weight
+    chance = 0.999 * max(least, 0.0) / weight if weight else 2.0  # a little less, for rounding
+    for row in range(CLASSES // WIDTH):
+        likely = lanes_above(load(network.chances, row), every(chance))
+        while likely:
+            lane = bit_length(likely) - 1
+            likely ^= 1 << lane
+            word_class = WIDTH * row + lane
+            whole = int(classes.counts[GROUP + word_class])
+            fewest = max(1, int(whole * chance / network.chances[word_class]))
             for tier in range(tier_of(word_class, fewest), tier_of(word_class, whole) + 1):
                 word = classes.tiers[tier]
                 while word:

@@ -12,23 +12,17 @@ from imm.kernels.blend import Blend, add_loose
 from imm.kernels.experts import ABSTAINS
 from imm.kernels.experts.recent_text import RECENT, RING, SIGNED, RecentText, cell_at, in_ring, signature_at
 from streams.kernels.arrays import Array, record, zeros
-from streams.kernels.index import combine
 from streams.kernels.jit.decorators import kernel
 from streams.kernels.jit.intrinsics import bit_length
 
-# Each expert's context is `length` words, after it has skipped some. Every further word that agrees, up to
-# six in all, multiplies a vote by `boost`.
-_SKIPPED, _LENGTHS, _MOST_VOTERS, _BOOSTS = np.array(
-    [
-        (0, 1, 24, 1),
-        (0, 2, 16, 4),
-        (0, 3, 16, 3),
-        (1, 1, 8, 3),
-    ]
-).T.copy()
-EXPERTS = len(_LENGTHS)
+# Expert n has the last n + 1 words for its context. Every further word that agrees, up to six in all,
+# multiplies a vote by its boost.
+_MOST_VOTERS, _BOOSTS = np.array([20, 16, 16]), np.array([1, 4, 3])
+EXPERTS = len(_BOOSTS)
 FEATURES = (64,) * EXPERTS + (64,)  # the size of each poll; and how the latest voters agree with the tree
-_FURTHER = np.minimum(np.arange(SIGNED + 1), 6) - _LENGTHS[:, None]  # by the number of words that agree
+_FURTHER = (
+    np.minimum(np.arange(SIGNED + 1), 6) - 1 - np.arange(EXPERTS)[:, None]
+)  # by the number of words that agree
 _LOUDNESS = (_BOOSTS[:, None] ** np.maximum(_FURTHER, 0) * (_FURTHER >= 0)).astype(np.int32)
 _FADING = np.round(4096 / (1 + np.arange(RECENT + 1) / 50)).astype(np.int16)
 FARTHEST = 2**16 - 1  # a longer link is cut to this
@@ -53,8 +47,9 @@ def new_context_cache() -> ContextCache:
 @kernel
 def _hash(recent: RecentText, number: int, expert: int) -> int:
     """Of a cell's context: its nearest word in full, and the signature of the rest."""
-    nearest = cell_at(recent, number - 1 - _SKIPPED[expert])
-    return in_ring(combine(nearest.signature >> 8 * (SIGNED + 1 - _LENGTHS[expert]), nearest.word))
+    nearest = cell_at(recent, number - 1)
+    key = int(nearest.signature) >> 8 * (SIGNED - expert) << 14 ^ int(nearest.word)
+    return in_ring(key * 0x9E3779B1 >> 19)
 
 
 @kernel
@@ -98,12 +93,12 @@ def consult(
     now = int(recent.marks[0].now)
     signature = signature_at(recent, now)
     for expert in range(EXPERTS):
-        distance, skipped = now - int(cache.latest[expert, _hash(recent, now, expert)]), int(_SKIPPED[expert])
+        distance = now - int(cache.latest[expert, _hash(recent, now, expert)])
         voters = cast = won = 0
         while distance <= RECENT and voters < _MOST_VOTERS[expert]:
             voter = cell_at(recent, now - distance)
-            differences = (int(voter.signature) ^ signature) << 8 * skipped & (1 << 8 * SIGNED) - 1
-            votes = int(_FADING[distance]) * int(_LOUDNESS[expert, 8 * SIGNED - bit_length(differences) >> 3])
+            agreeing = 8 * SIGNED - bit_length(int(voter.signature) ^ signature) >> 3
+            votes = int(_FADING[distance]) * int(_LOUDNESS[expert, agreeing])
             ballot = cache.ballots[expert, voters]
             ballot.word, ballot.votes = voter.word, votes
             voters, cast, won = voters + 1, cast + votes, won + votes * int(voter.word == word)

@@ -263,14 +263,22 @@ def _recall_query(mixer: Mixer, history: Array, words: Array, stop: int) -> None
 
 
 @subroutine
-def mix_scores(mixer: Mixer | None, history: Array, words: Array, positions: Array, scores: Array) -> None:
-    """Score tokens that follow each other in a query, and that the tree has given its verdicts on."""
-    if mixer is not None and len(positions):
-        _recall_query(mixer, history, words, positions[0])
+def mix_scores(
+    mixer: Mixer | None, history: Array, words: Array, first: int, positions: Array, scores: Array
+) -> int:
+    """Score tokens of queries that follow each other, once the tree has given its verdicts on them.
+
+    The first token's query begins at `first`, or with it. Return where the last one's begins.
+    """
+    if mixer is not None:
         for row, position in enumerate(positions):
             _look_ahead(mixer, words, positions, row)
+            if words[position - 1] < 0 or not row:
+                first = position - LEAD if words[position - 1] < 0 else first
+                _recall_query(mixer, history, words[first:], position - first)
             scores[row] = _consult(mixer, row, words, position, words[position])
             push(mixer.caches, words[position], _rarity(mixer, words[position]))
+    return first
 
 
 @kernel

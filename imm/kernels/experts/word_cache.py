@@ -15,7 +15,8 @@ from imm.kernels.experts.recent_text import RECENT, RING, RecentText, cell_at, i
 from streams.kernels.arrays import Array, Record, with_length, zeros
 from streams.kernels.batch import UNKNOWN_WORD
 from streams.kernels.jit.decorators import kernel
-from streams.kernels.jit.intrinsics import prefetch
+from streams.kernels.jit.intrinsics import bit_length, prefetch
+from streams.kernels.jit.simd import WIDTH, every, lanes_above, load
 
 WINDOWS = np.array([64, 512, RECENT])
 EXPERTS, FEATURES = len(WINDOWS), ()
@@ -34,7 +35,7 @@ class WordCache(NamedTuple):
 
 
 def new_word_cache(word_limit: int) -> WordCache:
-    peaks = zeros(EXPERTS * RING, np.float32).reshape(EXPERTS, RING)
+    peaks = zeros(EXPERTS * RING, np.float32)
     sums = zeros(EXPERTS * word_limit, np.int64)
     return WordCache(sums, zeros(EXPERTS, np.int64), peaks, zeros(EXPERTS, np.float64))
 
@@ -80,7 +81,7 @@ def learn(cache: WordCache, recent: RecentText, number: int) -> None:
     for window in range(EXPERTS):
         _count(cache, recent, number - WINDOWS[window], window, -1)
         sums = _count(cache, recent, number, window, 1)
-        cache.peaks[window, in_ring(number)] = _votes(sums, number, window)
+        cache.peaks[window * RING + in_ring(number)] = _votes(sums, number, window)
 
 
 @kernel
@@ -133,10 +134,14 @@ def nominate_above(cache: WordCache, recent: RecentText, least: float, blend: Bl
     now = recent.marks[0].now
     for window in range(EXPERTS):
         if cache.worths[window]:
-            votes = least / (EXPERTS * cache.worths[window])
-            for number in range(now - WINDOWS[window], now):
-                if cache.peaks[window, in_ring(number)] >= votes and cell_at(recent, number).word > 0:
-                    nominate(blend, cell_at(recent, number).word)
+            votes = every(min(least / (EXPERTS * cache.worths[window]), 2.0**40))
+            for first in range(now - WINDOWS[window] & -WIDTH, now, WIDTH):
+                loud = lanes_above(load(cache.peaks, (window * RING + in_ring(first)) // WIDTH), votes)
+                while loud:
+                    lane = bit_length(loud) - 1
+                    loud ^= 1 << lane
+                    if now - WINDOWS[window] <= first + lane < now and cell_at(recent, first + lane).word > 0:
+                        nominate(blend, cell_at(recent, first + lane).word)
 
 
 @kernel

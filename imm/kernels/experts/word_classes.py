@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from imm.kernels.experts.layers import LAYER_OUTPUTS
 from streams.kernels.arrays import Array, record, with_length, zeros
 from streams.kernels.batch import END_WORD
 from streams.kernels.index import combine
@@ -16,7 +17,7 @@ from streams.kernels.jit.decorators import kernel, subroutine
 from streams.kernels.jit.intrinsics import bit_length
 from streams.kernels.lexicon import Lexicon, letter, word_count
 
-GROUP = 32  # classes in a group, and also the number of groups
+GROUP = LAYER_OUTPUTS  # classes in a group, and also the number of groups
 OWN = ENDINGS = GROUP * GROUP // 2  # so many classes have an owner, and the rest are endings
 CLASSES = OWN + ENDINGS
 _TIERS = 32
@@ -29,16 +30,16 @@ class WordClasses(NamedTuple):
     members: Array  # for each word
     owners: Array  # of each of the first classes, or 0
     counts: Array  # of each group, and then of each class
-    are_live: Array  # 1 where that count is not 0
+    inverses: Array  # 1 over that count, or 0
     tiers: (
         Array  # for each class and number of bits: the first of a linked list of its words with such a count
     )
 
 
 def new_word_classes() -> WordClasses:
-    counts, are_live = (zeros(GROUP + CLASSES, kind) for kind in (np.int64, np.float32))
+    counts, inverses = (zeros(GROUP + CLASSES, kind) for kind in (np.int64, np.float32))
     return WordClasses(
-        zeros(0, MEMBER), zeros(OWN, np.int32), counts, are_live, zeros(CLASSES * _TIERS, np.int32)
+        zeros(0, MEMBER), zeros(OWN, np.int32), counts, inverses, zeros(CLASSES * _TIERS, np.int32)
     )
 
 
@@ -84,7 +85,7 @@ def tier_of(word_class: int, count: int) -> int:
 def _add(classes: WordClasses, word_class: int, count: int) -> None:
     for at in (word_class // GROUP, GROUP + word_class):
         classes.counts[at] += count
-        classes.are_live[at] = classes.counts[at] > 0
+        classes.inverses[at] = 1 / classes.counts[at] if classes.counts[at] else 0
 
 
 @kernel

@@ -69,7 +69,9 @@ def _write_unlisted(blend: Blend, mixer: Mixer | None, context: int, length: int
         sparse.cache_worths[context, EXPERTS] = length
         weigh_unlisted(mixer)
         for word_class in range(CLASSES):
-            sparse.class_worths[context, word_class] = mixer.network.worths[word_class]
+            sparse.class_worths[context, word_class] = (
+                mixer.network.last[0].weight * mixer.network.worths[word_class]
+            )
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import math
 
-from imm.kernels.experts.mixture import Mixer, mix_scores, note_verdict
+from imm.kernels.experts.mixture import mix_scores, note_verdict
 from imm.kernels.state import State
 from imm.kernels.tree.layout import BLOCK, LEAD, START, Tree, token_positions
 from imm.kernels.tree.new_words import spelling_log_probability
@@ -53,20 +53,17 @@ def lay_out_messages(state: State, batch: Batch, words: Array, spellings: Array)
 
 
 @subroutine
-def _score_block(state: State, words: Array, start: int, stop: int) -> int:
-    """Put the probabilities of the tokens of `words[start:stop]` in `State.scores`. Return their number."""
+def _score_block(state: State, words: Array, first: int, start: int, stop: int) -> tuple[int, int]:
+    """Put the probabilities of the tokens of `words[start:stop]` in `State.scores`.
+
+    Return their number, and the next block's `first`: where the message before its start begins.
+    """
     positions = state.positions[: token_positions(words, start, stop, UNKNOWN_WORD, state.positions)]
     look_ahead_at(state.tree, words, positions, False)
     for row, position in enumerate(positions):
         steps, state.scores[row] = walk(state.tree, words, position, words[position], state.closed_size)
         note_verdict(state.mixer, row, state.tree, words, position, steps, state.scores[row])
-    mix_scores(state.mixer, state.tree.words, words, positions, state.scores)
-    return len(positions)
-
-
-@kernel
-def _is_mixed(mixer: Mixer | None) -> bool:
-    return mixer is not None
+    return len(positions), mix_scores(state.mixer, state.tree.words, words, first, positions, state.scores)
 
 
 @entry
@@ -75,23 +72,21 @@ def score(state: State, batch: Batch, words: Array, probabilities: Array, spelli
 
     `words` is scratch, with room for all the messages and their markers.
     """
-    messages, top, done = len(batch.bounds) - 1, 0, 0
-    for message in range(messages):
+    top = first = done = 0
+    for message in range(len(batch.bounds) - 1):
         top += _lay_out_and_spell(state, batch, message, words[top:], spellings)
-        # Whole blocks are faster, but a mixture would take the earlier messages for recent text.
-        if _is_mixed(state.mixer) or message == messages - 1:
-            for start in range(LEAD, top, BLOCK):
-                for row in range(_score_block(state, words, start, min(start + BLOCK, top))):
-                    probabilities[done] = state.scores[row]
-                    done += 1
-            top = 0
+    for start in range(LEAD, top, BLOCK):
+        count, first = _score_block(state, words, first, start, min(start + BLOCK, top))
+        for row in range(count):
+            probabilities[done + row] = state.scores[row]
+        done += count
 
 
 @entry
 def score_word(state: State, words: Array, position: int, batch: Batch) -> float:
     """Write the batch's one token, or END if it has none, at `position`. Return its log-probability."""
     words[position] = find_word(state.lexicon, batch.text, batch.tokens[0]) if len(batch.tokens) else END_WORD
-    _score_block(state, words, position, position + 1)
+    _score_block(state, words, 0, position, position + 1)
     return math.log(state.scores[0]) + _spelling(state, words[position], batch, 0)
 
 

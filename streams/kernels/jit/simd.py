@@ -48,6 +48,11 @@ def at_most(lanes: Lanes, limits: Lanes) -> Lanes:
     return np.minimum(lanes, limits)
 
 
+def lanes_above(lanes: Lanes, limits: Lanes) -> int:
+    """A bit for each lane that is above its limit, the first lowest."""
+    return sum(1 << int(lane) for lane in np.flatnonzero(lanes > limits))
+
+
 def rough_inverse_root(lanes: Lanes) -> Lanes:
     """1 / sqrt(x) to 4%, for positive numbers, by halving and negating the exponent in their bits."""
     return (_ROOT_BITS - (lanes.view(np.int32) >> 1)).view(np.float32)
@@ -118,6 +123,13 @@ def _where_positive(context: Any, builder: Any, signature: Any, arguments: Any) 
 @compile_as(at_most, _LANES, _LanesType, _LanesType)
 def _at_most(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
+
+
+@compile_as(lanes_above, types.intp, _LanesType, _LanesType)
+def _lanes_above(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.zext(
+        builder.bitcast(builder.fcmp_ordered(">", *arguments), ir.IntType(WIDTH)), ir.IntType(64)
+    )
 
 
 @compile_as(rough_inverse_root, _LANES, _LanesType)
