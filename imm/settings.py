@@ -32,7 +32,7 @@ _DEFAULT_MEANS = {
 # The default model is as good as the best fixed order, at the price of more nodes. Where text repeats, each
 # repeat goes deeper than the last, and elsewhere a deep context is only a chain, which costs nothing.
 _ADAPTIVE_MEANS = {"words": (*[0.0] * 4, 0.1, 0.15)} | dict.fromkeys(
-    ("letters", "bases"), (*[0.0] * 15, 0.05)
+    ("letters", "bases"), (*[0.0] * 15, 0.02)
 )
 _COMPACT_MEANS = (0.01, 0.3, 0.8)  # from the last of those first depths on
 _NEVER_STOP = [(0.0, 1.0)]

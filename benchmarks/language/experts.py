@@ -1,88 +1,99 @@
-"""What each part of the adaptive mixture gives, and what it costs."""
+"""What each part of the adaptive mixture gives, how it does on raw text, and whether it finds its depth."""
 
+import asyncio
+import json
+import lzma
+import math
+import random
 from argparse import Namespace
+from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import cpu_seconds, print_table
-from benchmarks.support.corpora import byte_files, corpus_parser, lines_of, word_count
+from benchmarks.common import print_table
+from benchmarks.support.corpora import byte_files, lines_of, run_parts
 from imm import InfiniteMarkovModel
-from imm.kernels.experts.gate import mixed_probability, train_gate, weigh_experts
-from imm.kernels.experts.layout import MATCH_EXPERT, RECENT, RECENT_EXPERT, SKIP_TREES, TREE_EXPERTS
-from imm.kernels.experts.longest_match import consult_matches, prefetch_match, prefetch_matched
-from imm.kernels.experts.recency_cache import consult_recent
-from streams.kernels.jit.decorators import entry
-from streams.kernels.jit.simd import WIDTH
+from imm.kernels.experts import class_network, context_cache, tree_experts, word_cache
+from imm.kernels.experts.mixture import FAMILIES
 
-VOTES, MATCH, GATE = range(3)
-GROUPS = {
-    "nothing": [],
-    "the tree's single orders": [n for n, (tree, _) in enumerate(TREE_EXPERTS) if n and tree == 0],
-    "contexts (-2), (-2, -3)": [n for n, (tree, _) in enumerate(TREE_EXPERTS) if tree == 1],
-    "context (-1, -3)": [n for n, (tree, _) in enumerate(TREE_EXPERTS) if tree == 2],
-    "votes of recent tokens": list(range(RECENT_EXPERT, MATCH_EXPERT)),
-    "longest match": [MATCH_EXPERT],
+LEFT_OUT = {
+    "nothing": None,
+    "the restaurants, the base and the match": tree_experts,
+    "the context caches": context_cache,
+    "the word caches": word_cache,
+    "the class network": class_network,
 }
+ORDERS = (3, 5, 8, 12, 16, 24, 32, 64)
 
 
-def without(experts: list[int], tokens: str) -> InfiniteMarkovModel:
-    """A bias that learning cannot make up for silences the experts. The gate still sees their signs."""
-    lm = InfiniteMarkovModel(tokens)
-    lm._memory.state.mixer.outputs[WIDTH, experts] = -1e4
+def without(family: object, tokens: str) -> InfiniteMarkovModel:
+    """A logit that learning cannot make up for silences experts. The gate still sees their features."""
+    lm, owners = InfiniteMarkovModel(tokens), [each for each in FAMILIES for _ in range(each.EXPERTS)]
+    gate = lm._memory.state.mixer.gate
+    silenced = [expert for expert, owner in enumerate(owners) if expert and owner is family]
+    gate.rows.reshape(gate.firsts[-1], -1)[: gate.firsts[1], silenced] = -1e4
     return lm
 
 
-@entry
-def repeat_part(mixer, history, positions, part):
-    for number, position in enumerate(positions[:-8]):
-        if part == VOTES:
-            consult_recent(mixer, 0, RECENT + 3, history[position])
-        elif part == MATCH:
-            prefetch_match(mixer, history, positions[number + 8])
-            prefetch_matched(mixer, history, positions[number + 1])
-            consult_matches(mixer, 0, history, history, position, history[position])
-        else:
-            weights = weigh_experts(mixer, 0, history, position)
-            train_gate(mixer, 0, history, position, weights, mixed_probability(mixer, 0, weights) + 1e-9)
-
-
-def nanoseconds(train: list[str]) -> list[float]:
-    """For each group but the first, a token's cost, timed apart from the rest."""
-    lm = InfiniteMarkovModel("whitespace")
-    lm.learn_many(train)
-    mixer, history = lm._memory.state.mixer, lm._memory.state.trees[0].words
-    positions = np.flatnonzero(history > 0)[-300_000:]
-    votes, match, gate = (
-        cpu_seconds(lambda part=part: repeat_part(mixer, history, positions, part), 2) / len(positions)
-        for part in (VOTES, MATCH, GATE)
-    )
-
-    def learn_alone(which: int) -> None:
-        alone = InfiniteMarkovModel("whitespace", False, SKIP_TREES[which - 1][0] + 1, True)
-        alone._memory.replace_tree(
-            0, alone._memory.state.trees[0]._replace(skips_at=SKIP_TREES[which - 1][1])
-        )
-        alone.learn_many(train)
-
-    trees = [cpu_seconds(lambda which=which: learn_alone(which), 2) / word_count(train) for which in (1, 2)]
-    return [1e9 * taken for taken in (gate, *trees, votes, match)]
-
-
-def main(arguments: Namespace) -> None:
+def ablation(arguments: Namespace) -> None:
     train, test = (lines_of(arguments.data, "wikitext2", split) for split in ("train", arguments.split))
     files, rows = byte_files(arguments.data).values(), []
-    costs = ["", *(f"{cost:.0f}" for cost in nanoseconds(train))]
-    for (name, experts), cost in zip(GROUPS.items(), costs, strict=True):
-        lm = without(experts, "whitespace")
+    for name, family in LEFT_OUT.items():
+        lm = without(family, "whitespace")
         lm.learn_many(train)
-        bits = np.mean([np.log2(without(experts, "bytes").perplexity([data], learn=True)) for data in files])
-        rows.append(
-            [name, f"{lm.perplexity(test):.1f}", f"{lm.perplexity(test, True):.1f}", f"{bits:.3f}", cost]
+        bits = np.mean([np.log2(without(family, "bytes").perplexity([data], learn=True)) for data in files])
+        rows.append([name, f"{lm.perplexity(test):.1f}", f"{lm.perplexity(test, True):.1f}", f"{bits:.3f}"])
+    print_table(["left out", "wikitext2, frozen", "`learn=True`", "bits a byte, mean"], rows)
+
+
+def raw_text(arguments: Namespace) -> None:
+    rows = []
+    for forum in "gbadev", "gotools", "svn":
+        train, test = (
+            _texts(arguments.data / "forum" / forum / f"{split}.jsonl.xz") for split in ("train", "test")
         )
-    print_table(
-        ["left out", "wikitext2, frozen", "`learn=True`", "bits a byte, mean", "its ns a token"], rows
-    )
+        for learned, scored in (train, test), (train[:200], train[200:300]):
+            rows.append([forum, f"{len(learned):,}"])
+            for adaptive in False, True:
+                lm = InfiniteMarkovModel(adaptive=adaptive)
+                lm.learn_many(learned)
+                size = lm.stats().bytes / 1e6
+                rows[-1].append(f"{lm.perplexity(scored):,.0f} / {lm.perplexity(scored, True):,.0f}")
+            rows[-1].append(f"{size:.1f}")
+    print_table(["forum", "posts", "plain", "adaptive", "its MB"], rows)
+
+
+def _texts(path: Path) -> list[str]:
+    with lzma.open(path) as file:
+        return [json.loads(line)["text"] for line in file]
+
+
+def _genome(length: int = 400_000) -> list[int]:
+    """Made up: bases that depend on the last two, and copies of earlier stretches with a few changed."""
+    chance, bases = random.Random(0), [0, 0]
+    weights = [[1 + chance.random() for _ in range(4)] for _ in range(16)]
+    while len(bases) < length:
+        for _ in range(chance.randrange(2000)):
+            bases += chance.choices(range(4), weights[4 * bases[-2] + bases[-1]])
+        copied = bases[chance.randrange(len(bases)) :][: chance.randrange(1000)]
+        bases += [base if chance.random() < 0.95 else chance.randrange(4) for base in copied]
+    return bases
+
+
+def depth(arguments: Namespace) -> None:
+    code = [path.read_text("utf-8") for path in sorted(Path(asyncio.__file__).parent.glob("*.py"))]
+    log = Path("/var/log/dpkg.log").read_text().splitlines()[:6000]
+    book, rows = byte_files(arguments.data)["alice29.txt"].decode(), []
+    sets = {"alice29.txt": [book], "Python's asyncio": code, "dpkg's log": log}
+    cases = [(name, tokens, messages) for name, messages in sets.items() for tokens in ("words", "bytes")]
+    for name, tokens, messages in [*cases, ("a made-up genome", 4, [_genome()])]:
+        default, *fixed = (
+            math.log2(InfiniteMarkovModel(tokens, True, order, bool(order)).perplexity(messages, learn=True))
+            for order in (None, *ORDERS)
+        )
+        rows.append([name, f"`{tokens!r}`", f"{default:.3f}", f"{min(fixed):.3f}", ORDERS[np.argmin(fixed)]])
+    print_table(["text", "`tokens`", "default", "best fixed order", "which is"], rows)
 
 
 if __name__ == "__main__":
-    main(corpus_parser(__doc__).parse_args())
+    run_parts(__doc__, ablation=ablation, raw=raw_text, depth=depth)

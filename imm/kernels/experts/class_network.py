@@ -46,7 +46,7 @@ EXPERTS, FEATURES = 1, (OWN + 1,)  # the class that the tree's favourite owns, i
 _ROWS = GROUP // WIDTH  # of a layer's outputs. The first layer predicts the group, and each group has one.
 _GROUP_ODDS, _CLASS_ODDS = OUTPUTS, OUTPUTS + _ROWS  # rows of `activity`
 _RESTING = 0.1  # a hidden unit's input before any embedding has learned
-_EMBEDDING_RATE, _LAYER_RATE, _LEAST_RATE = 0.4, 0.15, 0.004
+_EMBEDDING_RATE, _LAYER_RATE, _LEAST_RATE = 0.4, 0.15, 0.001
 _TO_UNSEAT = 1.5  # times as common as an owner
 
 _LAST = record(
@@ -149,7 +149,7 @@ def train(network: ClassNetwork, inputs: Embeddings, word: int, steps: int, pace
         for row in range(HIDDEN_ROWS):
             store(network.activity, BLAME + row, every(0))
         _train_layer(network, 0, _GROUP_ODDS, group, last.groups, pace * _rate(steps / GROUP))
-        rate = pace * _rate(network.classes.counts[group] / 500)
+        rate = pace * _rate(network.classes.counts[group] / 150)
         _train_layer(network, 1 + group, _CLASS_ODDS, member.word_class % GROUP, last.classes, rate)
         embeddings.train(inputs, network.activity, pace * _EMBEDDING_RATE)
 

@@ -28,7 +28,7 @@ from streams.kernels.jit.simd import (
 
 _HEAD_START = 2.0  # of the first expert, which is the tree
 _RATE, _LEAST_SQUARES = 0.1, 0.03
-_MOST_SQUARES = 1e3  # keeps the steps large enough to follow an endless stream
+_MOST_SQUARES = 1e4  # keeps the steps large enough to follow an endless stream
 
 
 class Gate(NamedTuple):

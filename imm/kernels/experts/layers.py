@@ -12,7 +12,7 @@ from streams.kernels.jit.decorators import kernel
 from streams.kernels.jit.intrinsics import bit_length
 from streams.kernels.jit.simd import WIDTH, Lanes, every, load, rough_exp, store, total
 
-UNITS, LAYER_OUTPUTS = 32, 2 * WIDTH
+UNITS, LAYER_OUTPUTS = 48, 2 * WIDTH
 HIDDEN_ROWS = UNITS // WIDTH
 BLAME, OUTPUTS = HIDDEN_ROWS, 2 * HIDDEN_ROWS  # the first rows of each in `activity`
 

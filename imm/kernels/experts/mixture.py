@@ -197,7 +197,7 @@ def learn_tokens(
                 recall_history(caches, history, mixer.rarities, position)
             word, verdict = history[position], mixer.verdicts[row]
             scores[row] = _consult(mixer, row, history, position, word)
-            is_routine = verdict.probability >= ROUTINE
+            is_routine = scores[row] >= ROUTINE
             factor = take_step(pace, is_routine)
             gate.train(mixer.gate, inputs, features, opinions, mixer.weights, scores[row], factor)
             if not is_routine:

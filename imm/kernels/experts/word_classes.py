@@ -18,8 +18,9 @@ from streams.kernels.jit.intrinsics import bit_length
 from streams.kernels.lexicon import Lexicon, letter, word_count
 
 GROUP = LAYER_OUTPUTS  # classes in a group, and also the number of groups
-OWN = ENDINGS = GROUP * GROUP // 2  # so many classes have an owner, and the rest are endings
-CLASSES = OWN + ENDINGS
+CLASSES = GROUP * GROUP
+OWN = 20 * GROUP  # so many classes can have an owner
+ENDINGS = CLASSES - OWN
 _TIERS = 32
 _IS_CAPITAL = np.array([chr(code).isupper() for code in range(0x800)])
 
