@@ -9,7 +9,7 @@ import numpy as np
 from streams.kernels.arrays import Record, record
 from streams.kernels.jit.decorators import kernel
 
-ROUTINE = 0.9  # a token's probability under the mixture, from which on there is little to learn from it
+ROUTINE = 0.75  # a token's probability under the mixture, from which on there is little to learn from it
 _LATELY, _USUALLY = 48, 100_000  # tokens
 _ORDINARY = 0.7  # of the usual share of surprises; with fewer the pace falls steeply
 
