@@ -15,7 +15,8 @@ from athdp.learning.front import TopicModel
 from athdp.learning.sweeps import LONGEST_ROUND
 from athdp.model import ATHDP
 from athdp.queries.answers import completion_perplexity
-from athdp.results import Attribution, Similarity, Stats, Topic
+from athdp.queries.authorship import EVERYONE
+from athdp.results import Similarity, Stats, Topic
 from athdp.settings import Settings
 from athdp.storage.forum import export_forum
 from streams import checks
@@ -93,9 +94,11 @@ class ShardedATHDP(TopicModel, ShardedModel):
     def author_topics(self, name: str | None, words: int = 10) -> list[Topic]:
         return list(self._ask_one("author_topics", name, words))
 
-    def similar_authors(self, name: str, k: int = 5) -> list[Similarity]:
+    def similar_authors(
+        self, name: str, k: int = 5, *, rule: Literal["topics"] = "topics"
+    ) -> list[Similarity]:
         with self._lock:
-            return list(self.group.ask("similar_authors", {0: (name, k)})[0])
+            return list(self.group.ask("authorship", {0: ("similar_authors", name, k, rule)})[0])
 
     def sections(self) -> list[str]:
         paths = set().union(*self._ask_all("sections"))
@@ -136,14 +139,22 @@ class ShardedATHDP(TopicModel, ShardedModel):
         posts: Iterable[Message],
         k: int = 3,
         *,
+        together: bool = False,
         rule: Literal["topics", "paper"] | None = None,
         strangers: float | None = None,
         device: None = None,
-    ) -> list[list[Attribution]]:
+    ) -> list[Any]:
         _on_the_host(device)
-        positions, parts = self._ask_about(posts, "attribute", k, rule, strangers)
-        results = [result for part in parts for result in part]
-        return [results[position] for position in positions]
+        wanted = EVERYONE if checks.flag("together", together) else k
+        with self._lock:
+            positions, parts = self._ask_about(posts, "attribute", wanted, rule, strangers)
+            results = [result for part in parts for result in part]
+            each = [results[position] for position in positions]
+            return (
+                self.group.ask("authorship", {0: ("as_one", each, k, rule, strangers)})[0]
+                if together
+                else each
+            )
 
     @property
     def _admission(self) -> ShardedPosts:  # type: ignore[override]

@@ -9,7 +9,7 @@ from athdp.forum.forum import Forum
 from athdp.learning.posts import Learning
 from athdp.learning.sweeps import LARGEST_TABLE
 from athdp.queries.answers import Answers
-from athdp.results import Attribution, Similarity
+from athdp.results import Attribution
 from athdp.settings import Settings
 from athdp.storage.forum import check_ids, export_forum, restore_forum
 from streams.cluster.group import MOST_SHARDS
@@ -67,8 +67,9 @@ class TopicShard:
     def completion(self, posts: list[Checked]) -> tuple[float, int]:
         return self._answers.inference(posts).completion()
 
-    def similar_authors(self, name: str, k: int) -> list[Similarity]:
-        return self._answers.authorship.similar_authors(name, k)
+    def authorship(self, question: str, *arguments: Any) -> Any:
+        """Call the method of `Authorship` that has this name."""
+        return getattr(self._answers.authorship, question)(*arguments)
 
     def attribute(self, posts: list[Checked], *options: Any) -> list[list[Attribution]]:
         return self._answers.authorship.attribute(posts, *options)

@@ -13,7 +13,6 @@ from streams.kernels.batch import AT_SPACES, SEPARATOR
 from streams.text.tokenizers import Message, Tokenizer, text_of, to_utf8
 
 LONGEST_NAME = 10_000  # characters of an author, a thread or a whole section path
-LONGEST_STYLE = 1 << 13  # bytes at the end of a text from which its style is taken
 # Well inside what `datetime` can hold, so that placeholders such as `datetime.min` count as no time.
 EARLIEST, LATEST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (1000, 9000))
 
@@ -25,7 +24,7 @@ class Checked(NamedTuple):
     id: str | None
     author: str | None
     place: Place
-    text: bytes  # the end of the text as it was written, for its style
+    text: bytes  # as it was written, for its style
     time: float = math.nan  # seconds since 1970 in UTC
 
 
@@ -33,7 +32,7 @@ def checked(tokenizer: Tokenizer, post: Message, argument: str = "post") -> Chec
     packed = tokenizer.pack(post, argument)
     if tokenizer.size:  # ids are spelled in decimal, so that V counts the ones in use
         packed = AT_SPACES + " ".join(map(str, packed.tolist())).encode()
-    text = (to_utf8(text_of(post)) or packed[1:].replace(SEPARATOR, b" "))[-LONGEST_STYLE:]
+    text = to_utf8(text_of(post)) or packed[1:].replace(SEPARATOR, b" ")
     if not isinstance(post, Post):
         return Checked(packed, None, None, Place(()), text)
     place = Place(checks.section_path("section", post.section), _name("thread", post.thread))

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 from athdp.kernels.banquet.state import ROOT_NODE, SECTION, THREAD
 
-_FEWEST_STRANGERS = 0.01
-
 
 class Place(NamedTuple):
     """Where a post hangs in the tree."""
@@ -92,11 +90,6 @@ class Authors:
         if not self.posts[name]:
             del self.posts[name]
             self._free.append(self.numbers.pop(name))
-
-    def stranger_share(self) -> float:
-        """The Good-Turing chance of an unknown author: the share of posts by one-time authors, or by none."""
-        unnamed = sum(count if name is None else count == 1 for name, count in self.posts.items())
-        return max((unnamed + 1) / (sum(self.posts.values()) + 2), _FEWEST_STRANGERS)
 
     def named(self) -> list[str]:
         """The names, sorted, without None."""

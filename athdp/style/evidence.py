@@ -1,79 +1,123 @@
-"""The evidence on who wrote a post: what the feature counts say about each known author."""
+"""The evidence on who wrote a passage: what the feature counts say about each candidate."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from athdp.kernels.style.feature_counts import BANDS, QUERY, sum_evidence
+from athdp.kernels.style.evidence import (
+    BANDS,
+    NOVELTY,
+    QUERY,
+    SIZE,
+    STATISTICS,
+    TOTALS,
+    WEIGHED,
+    sum_evidence,
+)
 from athdp.kernels.style.features import KINDS
 from athdp.style.feature_counts import FeatureCounts
+from athdp.style.features import passage_features, passage_starts, passages_of
 from streams.kernels.arrays import Array
 from streams.kernels.batch import FIRST_WORD
 from streams.kernels.jit.decorators import direct
 from streams.runtime.spans import slices
 
-SUMS = 3 * KINDS * BANDS
-COVARIATES = 6
-_CANDIDATES_AT_ONCE = 2048  # posts times authors
+# After the kernel's statistics come those of how much the author has written, and how long the passage is.
+LOG_POSTS, RARITY, INPUTS = STATISTICS, STATISTICS + 1, STATISTICS + 6
+_CANDIDATES_AT_ONCE = 2048  # passages times authors
 _PRIOR_POSTS, _PRIOR_FEATURES = 0.25, 60.0  # pseudo-counts, added to each author's
+_NEIGHBOURS = 16  # passages on either side, which share a passage's subject
 _sum_evidence = direct(sum_evidence)
 
 
-class Evidence(NamedTuple):
-    """The inputs of the regression over authors. The first two axes are the posts and the candidates."""
+class Passage(NamedTuple):
+    """A passage to weigh. If the counts hold it, they must be read without it."""
 
-    sums: Array  # SUMS each, by kind and band of feature; see `sum_evidence`
-    covariates: Array  # COVARIATES each, from how much the author has written and how long the post is
-    barred: Array  # whether the author is ruled out, to train the detection of strangers
-    # [post, kind]: the square root of one plus the post's number of known features. Sums are divided by it,
-    # because a post's features are far from independent.
-    damping: Array
+    features: Array
+    author: int = 0  # a word number; 0 for a passage that is not held
+    left_out: Array | int = 0  # of the author's uses of each feature
+    less: tuple[int, int, int] = (0, 0, 0)  # of the author's posts, passages and features
+
+
+class Evidence(NamedTuple):
+    inputs: Array  # [passage, candidate, INPUTS], for the regression over authors
+    is_hidden: Array  # [passage, candidate]: whether all that the author wrote is left out
+    # These are by passage and kind of feature.
+    sizes: Array
+    weighed: Array  # the features that the counts say something about
+    novelty: Array  # the sum of 1 / (1 + c), where c passages have the feature
+
+
+def new_passages(text: bytes, section: tuple[str, ...], thread: str | None) -> list[Passage]:
+    return [Passage(passage_features(passage, section, thread)) for passage in passages_of(text)]
+
+
+def held_passage(counts: FeatureCounts, post: int, where: float, as_stranger: bool) -> Passage:
+    """The passage so far into a post. Its neighbours there are left out, or all that its author wrote."""
+    features, author = counts.features_of(post), counts.author_of(post)
+    output, bounds = counts.output_by[author].item(), [*passage_starts(features).tolist(), len(features)]
+    count = len(bounds) - 1
+    # If much of an author were left out, the regression would learn to know the writer by that loss.
+    number, reach = int(where * count), min(_NEIGHBOURS, output[1] // _NEIGHBOURS)
+    own = features[bounds[number] : bounds[number + 1]]
+    if as_stranger:
+        return Passage(own, author, output[1], output)
+    first, last = max(number - reach, 0), min(number + reach + 1, count)
+    left_out: Array | int = 1
+    if last - first > 1:
+        near = np.sort(features[bounds[first] : bounds[last]])
+        left_out = np.searchsorted(near, own, "right") - np.searchsorted(near, own)
+    return Passage(own, author, left_out, (last - first == count, last - first, bounds[last] - bounds[first]))
+
+
+def known_authors(counts: FeatureCounts) -> dict[str, int]:
+    """Word numbers in the order of the names, which unlike the numbers is the same after a load."""
+    numbers, posts = counts.author_numbers, counts.output_by["posts"][FIRST_WORD:].tolist()
+    # The topics may know an author before style does.
+    counted = (name for name, number in numbers.items() if number < len(posts) and posts[number])
+    return {name: FIRST_WORD + numbers[name] for name in sorted(name for name in counted if name is not None)}
 
 
 class Candidates:
-    """The authors who have a post in the counts, in the order of their names.
+    """Some of the authors, by word number. It reads the counts as they are, until an author comes or goes."""
 
-    The order does not depend on their numbers, which change when a model is loaded. It reads the counts as
-    they are now and never writes to them, but it must be `refreshed` after posts have been added or removed.
-    """
+    def __init__(self, counts: FeatureCounts, authors: Sequence[int]) -> None:
+        self._counts, self.authors = counts, np.array(authors, np.int64)
+        self.positions = np.full(len(counts.output_by), -1, np.int32)  # in `authors`
+        self.positions[self.authors] = np.arange(len(authors))
 
-    def __init__(self, counts: FeatureCounts) -> None:
-        self._counts, self._version = counts, counts.authors_version
-        numbers, posts = counts.author_numbers, counts.posts_by[FIRST_WORD:].tolist()
-        # The topics may know an author before style does.
-        counted = (name for name, number in numbers.items() if number < len(posts) and posts[number])
-        self.names = sorted(name for name in counted if name is not None)
-        self._words = FIRST_WORD + np.array([numbers[name] for name in self.names], np.int64)
-        self.positions = np.zeros(len(counts.posts_by), np.int64)  # in `names`, by an author's word number
-        self.positions[self._words] = np.arange(len(self._words))
+    def batches(self, passages: int) -> list[slice]:
+        """Slices of so few passages that their evidence stays in the processor's cache."""
+        return slices(passages, max(1, _CANDIDATES_AT_ONCE // len(self.authors)))
 
-    def refreshed(self) -> "Candidates":
-        return self if self._version == self._counts.authors_version else Candidates(self._counts)
+    def evidence(self, passages: Sequence[Passage]) -> Evidence:
+        counts, (features, owners, omitted, lessened) = self._counts, zip(*passages, strict=True)
+        lengths, queries = np.array(list(map(len, features))), np.zeros(len(passages), QUERY)
+        queries["stop"], queries["own"] = 2 * np.cumsum(lengths), owners
+        queries["start"] = queries["stop"] - 2 * lengths
+        words, left_out = np.repeat(np.concatenate(features), 2), np.empty(lengths.sum(), np.int64)
+        for (start, stop, _), uses in zip(queries.tolist(), omitted, strict=True):
+            left_out[start // 2 : stop // 2] = uses
 
-    def batches(self, posts: int) -> list[slice]:
-        """Slices of so few posts that their evidence stays in the processor's cache."""
-        return slices(posts, max(1, _CANDIDATES_AT_ONCE // len(self.names)))
+        is_own, less = self.authors == queries["own"][:, None], np.array(lessened).T[:, :, None]
+        posts, held, sizes = (
+            counts.output_by[self.authors].view(np.int64).reshape(-1, 3).T[:, None] - is_own * less
+        )
+        shares = (sizes + _PRIOR_FEATURES) / (counts.features - less[2] + counts.authors * _PRIOR_FEATURES)
+        inputs, totals = (
+            np.zeros((*shares.shape, INPUTS), np.float32),
+            np.zeros((len(passages), TOTALS, KINDS)),
+        )
+        _sum_evidence(
+            counts.tree, words, left_out, queries, counts.authors, self.positions, shares, inputs, totals
+        )
 
-    def evidence_on_new(self, features: Sequence[Array]) -> Evidence:
-        """For posts that the counts do not hold, each given as its features."""
-        return self.evidence([np.repeat(own, 2) for own in features], np.zeros(len(features), QUERY))
-
-    def evidence(self, words: Sequence[Array], queries: Array) -> Evidence:
-        """For posts laid out as `FeatureCounts.words_of` gives them, with `own` and `hidden` in `queries`."""
-        counts, sizes = self._counts, np.array(list(map(len, words)))
-        queries["stop"] = np.cumsum(sizes)
-        queries["start"], lengths = queries["stop"] - sizes, sizes[:, None] // 2
-        is_own = self._words == queries["own"][:, None]
-        posts = counts.posts_by[self._words] + _PRIOR_POSTS - is_own
-        features = counts.features_by[self._words] + _PRIOR_FEATURES - is_own * lengths
-        rarities, known = features.sum(1, keepdims=True) / features, np.zeros((len(words), KINDS))
-        sums = np.zeros((*posts.shape, 3, KINDS * BANDS), np.float32)
-        _sum_evidence(counts.tree, np.concatenate(words), queries, self.positions, rarities, sums, known)
-
-        rarity = np.log(rarities)
-        oddity = np.abs(np.log(features / posts / lengths))  # how unusual the length is for the author
+        rarity, lengths = -np.log(shares), lengths[:, None]
+        # How unusual the length is for the author.
+        oddity = np.abs(np.log((sizes + _PRIOR_FEATURES) / (held + _PRIOR_POSTS) / lengths))
         by_length = rarity * np.log(lengths) / 5, rarity * np.sqrt(lengths) / 20
-        covariates = np.stack([np.log(posts), rarity, *by_length, oddity, oddity**2], axis=2)
-        barred = is_own & queries["hidden"][:, None]
-        return Evidence(sums.reshape(*posts.shape, SUMS), covariates, barred, np.sqrt(1 + known))
+        covariates = np.log(posts + _PRIOR_POSTS), rarity, *by_length, oddity, oddity**2
+        inputs[:, :, STATISTICS:] = np.stack(covariates, axis=2)
+        weighed = totals[:, WEIGHED : WEIGHED + BANDS].sum(1)
+        return Evidence(inputs, held == 0, totals[:, SIZE], weighed, totals[:, NOVELTY])

@@ -2,26 +2,20 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
-import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import FeatureUnion, make_pipeline
 from sklearn.svm import LinearSVC
 
 from athdp import ATHDP
 from benchmarks.common import cpu_seconds, print_table, rows_of
+from benchmarks.support.attribution import accuracy_of, answered_none, judged, learned, posts_in
 from benchmarks.support.forums import FORUMS, forum_parser
 from imm import InfiniteMarkovModel
-from streams import Post, read
+from streams import Post
 
 HELD_OUT = 50  # posts, to fit the guidance on
-
-
-def posts_of(data: Path, name: str, part: str, limit: int | None) -> list[Post]:
-    events = read(data / "forum" / name / f"{part}.jsonl.xz")
-    return [event for event in events if isinstance(event, Post)][:limit]
+GROWTH_POSTS = 20_000  # learned at a time
 
 
 def svm_guesses(train: Sequence[Post], test: Sequence[Post]) -> list[str]:
@@ -37,43 +31,16 @@ def svm_guesses(train: Sequence[Post], test: Sequence[Post]) -> list[str]:
     return list(svm.fit(train, [post.author for post in train]).predict(test))
 
 
-def learned(posts: Sequence[Post], style: bool = True) -> ATHDP:
-    model = ATHDP(style=style)
-    model.learn_many(posts)
-    return model
-
-
-def judged(train: Sequence[Post], test: Sequence[Post]) -> list[str]:
-    """Accuracy, the expected calibration error in ten bins, and the SVM's accuracy."""
-    authors = np.array([post.author for post in test])
-    guesses, chances = map(
-        np.array, zip(*(best for (best,) in learned(train).attribute(test, 1)), strict=True)
-    )
-    gaps = np.bincount((10 * chances).astype(int).clip(max=9), (guesses == authors) - chances)
-    theirs = np.mean(svm_guesses(train, test) == authors)
-    return [f"{np.mean(guesses == authors):.1%}", f"{np.abs(gaps).sum() / len(test):.3f}", f"{theirs:.1%}"]
-
-
-def strangers(train: Sequence[Post], test: Sequence[Post]) -> list[str]:
-    """Every fifth author is left out of training, and `attribute` is told to expect a fifth of strangers."""
-    unseen = set(sorted({str(post.author) for post in train})[::5])
-    model = learned([post for post in train if post.author not in unseen])
-    results = model.attribute(test, len(model.authors()) + 1, strangers=0.2)
-    truth = np.array([post.author in unseen for post in test])
-    said = np.array([result[0].author is None for result in results])
-    area = roc_auc_score(truth, [dict(result)[None] for result in results])
-    return [f"{area:.2f}", f"{said[truth].mean():.0%}", f"{said[~truth].mean():.0%}"]
-
-
-def accuracy(train: list[Post], test: list[Post]) -> dict[str, str]:
-    in_time = sorted(train + test, key=lambda post: post.time)
-    names = [
-        *("named right", "calibration error", "named right by the SVM"),
-        *("latest tenth: named right", "latest tenth: calibration error", "latest tenth: the SVM"),
-        *("strangers: area under the ROC curve", "strangers found", "known authors taken for strangers"),
-    ]
-    latest = judged(in_time[: len(train)], in_time[len(train) :])
-    return dict(zip(names, judged(train, test) + latest + strangers(train, test), strict=True))
+def accuracy(train: list[Post], test: list[Post], news: list[Post]) -> dict[str, str]:
+    model, in_time = learned(train), sorted(train + test, key=lambda post: post.time)
+    earlier, latest = in_time[: len(train)], in_time[len(train) :]
+    return {
+        **judged(model, test),
+        "named right by the SVM": accuracy_of(svm_guesses(train, test), test),
+        **{f"latest tenth: {name}": cell for name, cell in judged(learned(earlier), latest).items()},
+        "latest tenth: named right by the SVM": accuracy_of(svm_guesses(earlier, latest), latest),
+        "news answered with `None`": answered_none(model, news),
+    }
 
 
 def speed(train: list[Post], test: list[Post]) -> dict[str, str]:
@@ -131,21 +98,38 @@ def large(posts: list[Post]) -> str:
     )
 
 
+def growth(posts: list[Post], rounds: int = 20) -> dict[str, list[str]]:
+    """The same posts are learned again and again, each time by new authors who write two apiece."""
+    rows: dict[str, list[str]] = {"authors": [], "learning": [], "learning, `style=False`": []}
+    for name, model in zip(list(rows)[1:], (ATHDP(), ATHDP(style=False)), strict=True):
+        for turn in range(rounds):
+            signed = [Post(post.text, author=f"{turn}:{number // 2}") for number, post in enumerate(posts)]
+            rows[name].append(f"{cpu_seconds(partial(model.learn_many, signed)):.1f} s")
+    rows["authors"] = [f"{(turn + 1) * len(posts) // 2:,}" for turn in range(rounds)]
+    return {name: [cells[0], cells[rounds // 2 - 1], cells[-1]] for name, cells in rows.items()}
+
+
 def main() -> None:
-    parts = {"accuracy": accuracy, "speed": speed, "together": together}
+    parts = ["accuracy", "speed", "together", "large", "growth"]
     parser = forum_parser(__doc__)
-    parser.add_argument("--only", nargs="+", choices=[*parts, "large"], default=[*parts, "large"])
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--limit", type=int, help="of the posts read from each file, for a trial")
     arguments = parser.parse_args()
-    posts = partial(posts_of, arguments.data, limit=arguments.limit)
-    forums = [(posts(name, "train"), posts(name, "test")) for name in FORUMS]
+    posts = partial(posts_in, arguments.data, limit=arguments.limit)
+    forums = [(posts(f"forum/{name}/train"), posts(f"forum/{name}/test")) for name in FORUMS]
     learned(forums[0][0][:200]).attribute(forums[0][1][:1])  # compiling is not timed
     for part in arguments.only:
         if part == "large":
-            print(large(posts("commits-large", "train")), flush=True)
-            continue
-        columns = [parts[part](*forum) for forum in forums]
-        print_table([part, *FORUMS], rows_of(columns))
+            print(large(posts("forum/commits-large/train")), flush=True)
+        elif part == "growth":
+            short = [Post(post.text[:80]) for post in posts("forum/commits-large/train")[:GROWTH_POSTS]]
+            header, *rows = ([name, *cells] for name, cells in growth(short).items())
+            print_table(header, rows)
+        else:
+            measure = {"speed": speed, "together": together}.get(part) or partial(
+                accuracy, news=posts("labelled/agnews")
+            )
+            print_table([part, *FORUMS], rows_of([measure(*forum) for forum in forums]))
 
 
 if __name__ == "__main__":
