@@ -17,7 +17,7 @@ from streams.kernels.arrays import Array
 HEAVIEST = 100.0  # bounds every weight
 _PRIOR_PRECISION = 5.0
 _AVERAGING = 0.7
-_RIVALS = 6  # the likeliest candidates, which have nearly all of a passage's curvature
+_RIVALS = 3  # the likeliest candidates, which have most of a passage's curvature
 
 
 class Derivatives(NamedTuple):

@@ -104,7 +104,6 @@ def test_all_of_a_long_text_counts(novelists):
     assert reloaded(novelists).attribute([ending]) == novelists.attribute([ending])
 
 
-@pytest.mark.kernels
 def test_a_practice_passage_is_weighed_as_if_its_post_were_forgotten():
     posts = [Post(prose(n % 2, 500, n), str(n), str(n % 2)) for n in range(20)]
     model = learned(posts)
