@@ -121,6 +121,8 @@ def test_shards_answer_as_the_merged_model_and_as_well_as_one(sharded):
     torch.testing.assert_close(model.infer(TEST), whole.infer(TEST), rtol=0, atol=0.02)
     for found, wanted in zip(model.attribute(TEST, 99), whole.attribute(TEST, 99), strict=True):
         assert dict(found) == pytest.approx(dict(wanted), abs=1e-4)
+    pooled = (dict(each.attribute(TEST[:3], 99, together=True)) for each in (model, whole))
+    assert next(pooled) == pytest.approx(next(pooled), abs=1e-3)
     for path in model.sections():
         assert [topic[:2] for topic in model.section_topics(path)] == [
             topic[:2] for topic in whole.section_topics(path)
