@@ -11,11 +11,14 @@ from athdp.queries.answers import Answers, completion_perplexity
 from athdp.queries.front import AuthorQueries
 from athdp.queries.originals import checked_originals
 from athdp.queries.posts import learned_posts
-from athdp.results import LearnedPost, Stats, Topic
+from athdp.queries.subjects import THRESHOLD, current_subjects
+from athdp.results import LearnedPost, Stats, Subject, Topic
 from athdp.settings import Settings
 from athdp.storage.forum import check_ids, export_forum, restore_forum
+from athdp.themes.themes import MOST_THEMES, Themes
 from streams import Post, checks
 from streams.base.notebook import ROWS, card
+from streams.errors import BadType
 from streams.storage.modelfile import Contents
 from streams.text.tokenizers import Message, make_tokenizer
 from streams.text.vocabulary import Vocabulary
@@ -44,6 +47,7 @@ class ATHDP(AuthorQueries):
     Args:
         tokens: "content" (lower-cased words, without stop words), "words", "whitespace", the size of a
             vocabulary of integer ids, or an object with `encode` and `decode`.
+        stop_words: more words for the "content" tokenizer to leave out.
         author_weight: from 0 to 1, how much a topic is defined by who writes about it. The paper has 1.
         documents: "posts" gives each post its own mix of topics, under its thread's. In the paper,
             "threads", a thread's posts share one.
@@ -64,6 +68,7 @@ class ATHDP(AuthorQueries):
         self,
         tokens: Any = "content",
         *,
+        stop_words: Iterable[str] = (),
         author_weight: float | None = None,
         documents: Literal["posts", "threads"] = Settings.documents,
         concentration: float | Mapping[str, float] | None = None,
@@ -87,6 +92,7 @@ class ATHDP(AuthorQueries):
             window,
             workers,
             seed,
+            stop_words,
         )
         self._hold(Forum(settings))
 
@@ -99,7 +105,8 @@ class ATHDP(AuthorQueries):
 
     def _repr_html_(self) -> str:
         with self._lock:
-            stats, topics, sections = self.stats(), self.topics(8)[:ROWS], len(self.sections()) - 1
+            stats, topics, sections = self.stats(), self.topics(8), len(self.sections()) - 1
+        topics = [topic for topic in topics if not topic.is_filler][:ROWS]
         sizes = {"topics": stats.topics, "posts": stats.messages, "authors": stats.authors}
         sizes |= {"sections": sections, "tokens": stats.tokens, "bytes": stats.bytes}
         rows = [
@@ -132,6 +139,29 @@ class ATHDP(AuthorQueries):
         with self._lock:
             return self._answers.topics(words)
 
+    def themes(self, n: int | None = None, words: int = 10, like: Themes | None = None) -> Themes:
+        """The posts and their topics in `n` themes, by default a number that a person can read.
+
+        There are fewer only if the posts do not differ in so many ways. With `like`, earlier themes are
+        brought up to date: each keeps its id, whatever its weight now is.
+        """
+        n = None if n is None else checks.integer("n", n, 1, MOST_THEMES)
+        words = checks.integer("words", words)
+        if like is not None and not isinstance(like, Themes):
+            raise BadType(f"like must be an earlier result of themes(), not {type(like).__name__}")
+        with self._lock:
+            held = self._answers.summary().holdings()
+        return Themes(held, self._tokenizer, n, words, like)
+
+    def subjects(self, threshold: float = THRESHOLD, newest: bool = False) -> list[Subject]:
+        """What the latest posts talk about far more than those before, by `threshold` nats or more.
+
+        With `newest`, only what the newest post is about. `athdp.Watcher` announces each subject once.
+        """
+        threshold, newest = checks.number("threshold", threshold, 0), checks.flag("newest", newest)
+        with self._lock:
+            return current_subjects(self._forum, self._ledger, threshold, newest, bool(self._tokenizer.size))
+
     def section_topics(self, path: str, words: int = 10) -> list[Topic]:
         """The topics of the posts in and under a section, by their share there. Empty if it is unknown."""
         with self._lock:
@@ -152,14 +182,19 @@ class ATHDP(AuthorQueries):
         with self._lock:
             return self._answers.authors()
 
-    def posts(self, originals: Iterable[Post | str] = ()) -> list[LearnedPost]:
-        """The posts now held, in the order of learning, with the topic of each token.
+    def posts(
+        self, originals: Iterable[Post | str] = (), ids: Iterable[str] | None = None
+    ) -> list[LearnedPost]:
+        """The posts now held, in the order of learning or of `ids`, with the topic of each token.
 
         The model keeps tokens, not text. A post has a `text` if it is among `originals`, as it was learned.
         """
         written = checked_originals(self._tokenizer, originals)
+        wanted = None if ids is None else [str(checks.label("id", id)) for id in checks.plural("ids", ids)]
         with self._lock:
-            return learned_posts(self._forum, self._ledger, self._answers.vocabulary(), written)
+            held = self._ledger.entries
+            entries = held if wanted is None else {id: held[id] for id in wanted if id in held}
+            return learned_posts(self._forum, entries, self._answers.vocabulary(), written)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -198,7 +233,8 @@ class ATHDP(AuthorQueries):
             return completion_perplexity(*self._answers.inference(queries, device).completion())
 
     def _hold(self, forum: Forum) -> None:
-        self._forum, self._settings = forum, forum.settings
+        self._forum = forum
+        self._configure(forum.settings, forum.has_format_1_words)
         self._admission = Learning(forum, self._ledger)
         self._answers = Answers(forum, self._ledger, words_are_ids=bool(self._tokenizer.size))
 

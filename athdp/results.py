@@ -2,16 +2,50 @@
 
 from collections import Counter
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 
-class Topic(NamedTuple):
-    """`weight` is the topic's share of the tokens asked about: all, a section's or an author's."""
-
+# `Topic` and `Theme` unpack as four values. What more they have are attributes only, as in `os.stat_result`.
+class _Topic(NamedTuple):
     id: int
     weight: float
-    words: tuple[Any, ...]  # the commonest first
+    words: tuple[Any, ...]  # the most telling first
     authors: tuple[str, ...]  # who wrote most of it first
+
+
+class Topic(_Topic):
+    """`weight` is the topic's share of the tokens asked about: all, a section's or an author's."""
+
+    is_filler: bool = False  # posts on any subject use it alike
+
+
+class _Theme(NamedTuple):
+    id: int
+    weight: float
+    words: tuple[Any, ...]  # the most telling first
+    topics: tuple[int, ...]  # their ids, the one with most tokens in the theme first
+
+
+class Theme(_Theme):
+    """`weight` is the theme's share of the posts that have a theme."""
+
+    label: str = ""  # its first words or phrases
+    examples: tuple[str, ...] = ()  # the ids of typical posts
+    sections: tuple[str, ...] = ()  # with most of its posts first
+    authors: tuple[str, ...] = ()  # likewise
+
+
+class Assignment(NamedTuple):
+    theme: int | None  # None: the text has no evidence
+    probability: float
+
+
+class Subject(NamedTuple):
+    kind: Literal["new", "surging"]  # new: its words were rare before
+    surprise: float  # nats
+    words: tuple[Any, ...]  # the most surprising first
+    authors: tuple[str, ...]  # who wrote most of the posts first
+    posts: tuple[str, ...]  # their ids, oldest first
 
 
 class LearnedPost(NamedTuple):

@@ -49,6 +49,7 @@ class Settings:
     window: int | None = None
     workers: int = 1
     seed: int = 0
+    stop_words: Any = ()
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> "Settings":
@@ -58,7 +59,7 @@ class Settings:
 
     @classmethod
     def restore(cls, contents: Contents) -> "Settings":
-        saved = contents.fact("settings", dict)
+        saved = {"stop_words": (), **contents.fact("settings", dict)}  # which format 1 lacks
         require(len(saved) == len(fields(cls)), "the list of settings")
         return cls.from_keywords(saved)
 
@@ -83,6 +84,10 @@ class Settings:
             self.window = checks.integer("window", self.window, 1, LONGEST_ARRAY)
         self.workers = checks.integer("workers", self.workers, 1, MOST_WORKERS)
         self.seed = checks.integer("seed", self.seed, 0, 2**64 - 1)
+        words = list(checks.plural("stop_words", self.stop_words))
+        if not all(isinstance(word, str) for word in words):
+            raise BadType("stop_words must hold only strings")
+        self.stop_words = tuple(sorted(set(map(str, words))))
 
     def priors(self) -> list[Prior]:
         """In the order of `Banquet.priors`. One that the user has fixed has that value for both bounds."""

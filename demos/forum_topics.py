@@ -27,15 +27,14 @@ def main(source: str | None) -> None:
         model.learn_many(part)
         show(f"  perplexity {perplexity:,.1f}, then {model.stats().topics} topics")
 
-    show("\nThe heaviest topics:")
-    for topic in model.topics(words=6)[:8]:
-        show(f"  {topic.weight:4.0%}  {' '.join(topic.words):50}  {', '.join(topic.authors[:2])}")
+    show("\nThe themes:")
+    for theme in model.themes():
+        show(f"  {theme.weight:4.0%}  {theme.label:50}  {', '.join(theme.authors[:2])}")
 
     show("\nSections:")
     for path in model.sections()[:12]:
-        mix = (
-            f"{topic.weight:.0%} {' '.join(topic.words)}" for topic in model.section_topics(path, words=2)[:2]
-        )
+        topics = [topic for topic in model.section_topics(path, words=2) if not topic.is_filler]
+        mix = (f"{topic.weight:.0%} {' '.join(topic.words)}" for topic in topics[:2])
         show(f"  /{path:24} {', '.join(mix)}")
 
     for author in model.authors()[:1]:

@@ -10,38 +10,23 @@ from athdp.cli.authors import attribute, similar
 from athdp.cli.demo import demo
 from athdp.cli.opener import OPENER
 from athdp.cli.report import report
+from athdp.cli.settings import settings
+from athdp.cli.themes import assign, themes
+from athdp.cli.watch import watch
 from streams.cli import console
-from streams.cli.commands import add_commands
+from streams.cli.commands import add_commands, with_options
 from streams.cli.console import AsJson, Device, ModelPath, Workers, counted, out, print_facts, print_json
 from streams.cli.models import Ray, model_file
 from streams.cli.sources import Encoding, Fields, Format, Sources, read_posts
+from streams.durable import requests
 from streams.errors import BadValue
-
-_NEW = "A new model"
-
-
-def _settings(
-    tokens: Annotated[
-        str | None, typer.Option(help="content (the default), words or whitespace.", rich_help_panel=_NEW)
-    ] = None,
-    author_weight: Annotated[
-        float | None, typer.Option(help="From 0 (themes, the default) to 1 (people).", rich_help_panel=_NEW)
-    ] = None,
-    style: Annotated[
-        bool | None, typer.Option(help="Learn how authors write (the default).", rich_help_panel=_NEW)
-    ] = None,
-    window: Annotated[
-        int | None, typer.Option(help="Keep the latest posts, up to so many tokens.", rich_help_panel=_NEW)
-    ] = None,
-    seed: Annotated[int | None, typer.Option(help="Of the sampler.", rich_help_panel=_NEW)] = None,
-    workers: Workers = None,
-) -> dict[str, Any]:
-    return locals()
-
 
 app = console.new_app("Find the topics of a forum's authors and sections, as its posts arrive.")
 app.command()(demo)
-add_commands(app, ATHDP, _settings, OPENER.sharded)
+add_commands(app, ATHDP, settings, OPENER.sharded)
+app.command()(with_options(watch, settings))
+app.command()(themes)
+app.command()(assign)
 app.command()(report)
 app.command()(attribute)
 app.command()(similar)
@@ -55,7 +40,13 @@ def resample(
     device: Device = None,
     ray: Ray = None,
 ) -> None:
-    """Improve the topics by going over all that was learned again, and save."""
+    """Improve the topics by going over all that was learned again. This also reaches a running writer."""
+    file = model_file(path, ray).resolve()
+    if requests.is_being_written(file):
+        left = requests.ask_to_resample(file, ATHDP.kind, sweeps, device)
+        out.print(f"The model's running writer did {counted(sweeps - left, 'sweep')}, on its own workers.")
+        if not (sweeps := left):
+            return
     model_file(path, ray).stat()  # a missing model is an error here, not a new model
     checkpoint, model = OPENER.writing(path, ray, workers=workers)
     with checkpoint:
@@ -77,7 +68,7 @@ def topics(
     ray: Ray = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the topics, heaviest first."""
+    """Show the fine topics, heaviest first. Filler comes last, but in JSON."""
     if author is not None and (section or tree):
         raise BadValue("--author cannot go with --section or --tree")
     section = "/".join(filter(None, section.split("/")))
@@ -102,7 +93,7 @@ def topics(
                 for record in _records(found[:top]):
                     print_json(record)
             else:
-                shown = found[: top or 20]
+                shown = views.filler_last(found)[: top or 20]
                 out.print(views.topic_table(shown, f"{len(shown):,} of {counted(len(found), 'topic')}"))
 
 
@@ -145,4 +136,4 @@ def main() -> None:
 
 
 def _records(found: list[Topic]) -> list[dict[str, Any]]:
-    return [topic._asdict() for topic in found]
+    return [{**topic._asdict(), "is_filler": topic.is_filler} for topic in found]

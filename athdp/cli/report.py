@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from athdp import ATHDP
+from athdp.cli.themes import Count
 from athdp.report.report import TITLE, Report
 from streams.cli.console import ModelPath, counted, err, print_json, print_line
 from streams.cli.models import Opener, check_is_not_model
@@ -32,17 +33,18 @@ def report(
         ),
     ] = None,
     title: Annotated[str, typer.Option(help="The page's heading.")] = TITLE,
+    themes: Count = None,
     examples: Annotated[int, typer.Option(min=0, help="Posts to quote for each topic; 0 quotes none.")] = 5,
-    all_posts: Annotated[bool, typer.Option("--all-posts", help="Include every post, for search.")] = False,
+    all_posts: Annotated[bool, typer.Option("--all-posts", help="Put every post in the page.")] = False,
     format: Format = None,
     fields: Fields = None,
     encoding: Encoding = "utf-8",
     as_json: Annotated[bool, typer.Option("--json", help="Print the tables' rows as JSON Lines.")] = False,
 ) -> None:
-    """Write a page of the topics, sections, authors and trends, or their tables."""
+    """Write a page of the themes, topics, sections, authors and trends, or their tables."""
     originals = read_posts(sources, format, fields, encoding) if sources else ()
     model = Opener(ATHDP).load(path)
-    findings = Report(model, originals, title=title, examples=examples, all_posts=all_posts)
+    findings = Report(model, originals, title=title, themes=themes, examples=examples, all_posts=all_posts)
     if examples and (unfound := findings.summary["posts"] - findings.summary["posts_with_text"]):
         advice = "The sources lack the text." if sources else "Name the sources to quote the text."
         err.print(f"note: {counted(unfound, 'post')} can only be shown as tokens. {advice}", style="dim")

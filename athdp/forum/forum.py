@@ -19,6 +19,7 @@ from streams.kernels.lexicon import lexicon_with_room, new_lexicon, word_count
 from streams.text.vocabulary import words_of
 
 _BYTES_A_NAME = 300  # a short string, and its entries in two dictionaries, on 64-bit CPython
+_FEW_TOKENS = 256  # are quicker to make room for than to look up
 _advance, _fill_posts, _set_priors = direct(advance), direct(fill_posts), direct(set_priors)
 
 
@@ -39,6 +40,9 @@ class Forum:
         self.authors = Authors()
         self.style = Style(self.authors.numbers) if settings.style else None
         self.times: Array = np.zeros(0)  # of posts, by node
+        self.ids_before: Array = np.zeros(0, np.int64)  # likewise: the last topic id given before a post came
+        self.posts_learned = 0  # forgotten ones too; it says when a review is due
+        self.has_format_1_words = False  # see `content_words`
         self.version = 0  # rises with every change, so that what was worked out before is known to be stale
         self.set_priors()
 
@@ -64,17 +68,20 @@ class Forum:
         posts = np.array([add_node(self.banquet.nodes, self.node_at(place), POST) for place in places])
         numbers = np.array([self.authors.add_post(author) for author in authors])
         _fill_posts(self.banquet, self.lexicon, posts, numbers, batch, longest)
+        self.ids_before[posts] = self.banquet.status["topics_made"]
         self.set_priors()
         return posts
 
     def make_room(self, batch: Batch, depth: int, nodes: int, authors: int) -> None:
         """Make room for the batch's tokens, and for so many more nodes, down to `depth`, and authors."""
-        tokens = len(batch.tokens)
-        unseen = int(np.count_nonzero(words_of(self.lexicon, batch) == UNKNOWN_WORD))
+        unseen = tokens = len(batch.tokens)
+        if tokens > _FEW_TOKENS:
+            unseen = int(np.count_nonzero(words_of(self.lexicon, batch) == UNKNOWN_WORD))
         self.lexicon = lexicon_with_room(self.lexicon, unseen, len(batch.text))
         words, authors = len(self.lexicon.words.cells), len(self.authors.numbers) + authors
         self.adopt(allocation.with_room_for_posts(self.banquet, depth, nodes, tokens, words, authors))
         self.times = with_length(self.times, len(self.banquet.nodes.cells))
+        self.ids_before = with_length(self.ids_before, len(self.times))
 
     def node_at(self, place: Place) -> int:
         """The node of a section or a thread, made if need be. There must be room."""
@@ -145,4 +152,5 @@ class Forum:
     def bytes_held(self) -> int:
         names = len(self.places.names) + len(self.authors.numbers)
         style = self.style.bytes_held() if self.style else 0
-        return style + bytes_held((self.banquet, self.lexicon, self.times)) + names * _BYTES_A_NAME
+        arrays = self.banquet, self.lexicon, self.times, self.ids_before
+        return style + bytes_held(arrays) + names * _BYTES_A_NAME

@@ -1,1 +1,1 @@
-"""Putting posts in, taking them out, and Gibbs sweeps."""
+"""Putting posts in, taking them out, Gibbs sweeps, and splitting off new subjects."""

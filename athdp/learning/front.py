@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 
 from athdp.forum.checked_post import Checked, checked
+from athdp.settings import Settings
 from streams.base.admission import Item
 from streams.base.model import StreamModel
-from streams.text.tokenizers import Message
+from streams.errors import BadValue
+from streams.text.tokenizers import Content, Message
 
 
 class TopicModel(StreamModel):
@@ -26,6 +28,13 @@ class TopicModel(StreamModel):
         An iterator is learned as a series of such lists. After a failure, shards refuse all further calls.
         """
         self._learn_many(posts, self.workers)
+
+    def _configure(self, settings: Settings, has_format_1_words: bool = False) -> None:
+        self._settings = settings
+        if isinstance(self._tokenizer, Content):
+            self._tokenizer = Content(settings.stop_words, has_format_1_words)
+        elif settings.stop_words:
+            raise BadValue('stop_words needs tokens="content": leave them out of tokens of your own')
 
     def _checked(self, message: Message, argument: str) -> Item[Checked]:
         post = checked(self._tokenizer, message, argument)

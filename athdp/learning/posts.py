@@ -16,6 +16,7 @@ from athdp.forum.checked_post import Checked
 from athdp.forum.forum import Forum
 from athdp.kernels.banquet.schedule import Visits
 from athdp.kernels.banquet.state import CURSOR
+from athdp.learning.splits import review
 from athdp.parallel.workers import sample_side_by_side
 from athdp.style.classifier import Style
 from athdp.style.features import features_of
@@ -82,6 +83,9 @@ class Learning(LocalAdmission[Checked, _Copy]):
                 )
             else:
                 sample_side_by_side(forum, visits, workers)
+        if forum.status.shards == 1:  # a shard cannot tell which of the others' tokens are recent
+            with Uninterrupted():
+                review(forum, self.ledger, len(fresh))
         return [str(post.id) for post in fresh]
 
     def forget(self, ids: Iterable[str]) -> None:
@@ -104,6 +108,7 @@ class Learning(LocalAdmission[Checked, _Copy]):
                     own, older = self._steps(length)
                     forum.revisit(node, own, _LARGEST_TABLE)
                     forum.sweep(older, _LARGEST_TABLE)
+                review(forum, self.ledger, 1)
                 if style:
                     style.train(pool_top(forum.banquet.nodes))
 

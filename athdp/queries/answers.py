@@ -37,19 +37,19 @@ class Answers:
 
     def __init__(self, forum: Forum, ledger: Ledger, words_are_ids: bool) -> None:
         self._forum, self._ledger, self._words_are_ids = forum, ledger, words_are_ids
-        self._latest_summary = Summary(forum, words_are_ids)
+        self._latest_summary = Summary(forum, ledger, words_are_ids)
         self.authorship = Authorship(forum, self.counts_on)
         self._devices: dict[torch.device, DenseCounts] = {}
 
     def vocabulary(self) -> Vocabulary:
-        return self._summary().vocabulary
+        return self.summary().vocabulary
 
     def topics(self, words: int) -> list[Topic]:
         return self.topics_by(self._forum.banquet.topic_tokens, words)
 
     def topics_by(self, counts: Array, words: int) -> list[Topic]:
         """The topics, weighted by these counts of tokens by slot."""
-        return self._summary().topics_by(counts, checks.integer("words", words))
+        return self.summary().topics_by(counts, checks.integer("words", words))
 
     def section_counts(self, section: tuple[str, ...]) -> Array:
         """The tokens in and under a section, by slot."""
@@ -101,9 +101,9 @@ class Answers:
             self._devices[device] = counts_on(self._forum, device)
         return self._devices[device]
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         if self._latest_summary.version != self._forum.version:
-            self._latest_summary = Summary(self._forum, self._words_are_ids)
+            self._latest_summary = Summary(self._forum, self._ledger, self._words_are_ids)
         return self._latest_summary
 
 

@@ -5,14 +5,14 @@ have forgotten. In doubt, a post gets no text.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 from athdp.forum.checked_post import Checked, checked
 from athdp.forum.forum import Forum
 from streams import Post, checks
 from streams.kernels.batch import batch_of_text
-from streams.provenance.ledger import Ledger
+from streams.provenance.ledger import Entry
 from streams.provenance.provenance import SCOPE_MARK
 from streams.text.tokenizers import Tokenizer, text_of
 from streams.text.vocabulary import words_of
@@ -31,7 +31,7 @@ def checked_originals(tokenizer: Tokenizer, posts: Iterable[Post | str]) -> list
     ]
 
 
-def texts_of(forum: Forum, ledger: Ledger, originals: Iterable[Original]) -> list[str | None]:
+def texts_of(forum: Forum, entries: Mapping[str, Entry], originals: Iterable[Original]) -> list[str | None]:
     """For each learned post, the text of the original with its tokens, author, place and id."""
     with_id: dict[Hashable, str] = {}  # the latest version wins
     without_id: dict[Hashable, set[str]] = defaultdict(set)
@@ -46,7 +46,7 @@ def texts_of(forum: Forum, ledger: Ledger, originals: Iterable[Original]) -> lis
             with_id[key, post.id] = text
 
     texts = []
-    for id, entry in ledger.entries.items():
+    for id, entry in entries.items():
         parent = int(forum.banquet.nodes.cells["parent"][entry.place])
         key = entry.author, parent, forum.words_in(entry.place).tobytes()
         # The commands store an id as "source#id", and either part may hold the mark.

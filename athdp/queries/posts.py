@@ -1,7 +1,7 @@
 """The learned posts, read back out of the tree."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from athdp.forum.forum import Forum
 from athdp.queries.originals import Original, texts_of
 from athdp.results import LearnedPost
-from streams.provenance.ledger import Ledger
+from streams.provenance.ledger import Entry
 from streams.runtime.spans import ranges
 from streams.text.vocabulary import Vocabulary, live_words
 
@@ -17,9 +17,9 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def learned_posts(
-    forum: Forum, ledger: Ledger, vocabulary: Vocabulary, originals: Sequence[Original]
+    forum: Forum, entries: Mapping[str, Entry], vocabulary: Vocabulary, originals: Sequence[Original]
 ) -> list[LearnedPost]:
-    banquet, held = forum.banquet, [entry.place for entry in ledger.entries.values()]
+    banquet, held = forum.banquet, [entry.place for entry in entries.values()]
     nodes = banquet.nodes.cells[held]
     tokens = banquet.tokens.cells[ranges(nodes["start"], nodes["length"])]
     # Arrays of objects let all the tokens of a word, or of a topic, share one Python object.
@@ -33,9 +33,9 @@ def learned_posts(
     }
 
     posts, end = [], 0
-    texts = texts_of(forum, ledger, originals) if originals else [None] * len(held)
+    texts = texts_of(forum, entries, originals) if originals else [None] * len(held)
     columns = nodes["parent"].tolist(), nodes["length"].tolist(), forum.times[held].tolist(), texts
-    for (id, entry), parent, length, seconds, text in zip(ledger.entries.items(), *columns, strict=True):
+    for (id, entry), parent, length, seconds, text in zip(entries.items(), *columns, strict=True):
         own, end = slice(end, end + length), end + length
         time = None if math.isnan(seconds) else _EPOCH + timedelta(seconds=seconds)
         posts.append(

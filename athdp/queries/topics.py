@@ -1,4 +1,4 @@
-"""Topics as their commonest words and authors, and authors as their topics."""
+"""Topics as their most telling words and authors, and authors as their topics."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,22 +9,30 @@ import numpy as np
 from athdp.forum.forum import Forum
 from athdp.kernels.banquet.topic_counts import add_rows
 from athdp.results import Similarity, Topic
+from athdp.themes.corpus import corpus_of, sampled
+from athdp.themes.filler import filler_topics
+from athdp.themes.tally import Tally, ranked
+from athdp.themes.themes import Holdings
+from athdp.themes.wording import Wording, telling_words
 from imm.results import UNKNOWN
 from streams.kernels.arrays import Array
+from streams.provenance.ledger import Ledger
 from streams.runtime.spans import ranges
 from streams.text.vocabulary import Vocabulary, live_words, spellings
 
 _AUTHORS_SHOWN = 5
+_TOKENS_FOR_FILLER = 1 << 18  # filler topics are large, so a sample of the posts shows them
 
 
 class Summary:
-    """The vocabulary and each topic's top words and authors, worked out on first use and then kept.
+    """The vocabulary, the filler and each topic's words and authors, worked out on first use and then kept.
 
     It is valid only while the forum's version is still its own `version`.
     """
 
-    def __init__(self, forum: Forum, words_are_ids: bool) -> None:
-        self._forum, self._words_are_ids, self.version = forum, words_are_ids, forum.version
+    def __init__(self, forum: Forum, ledger: Ledger, words_are_ids: bool) -> None:
+        self._forum, self._ledger, self._words_are_ids = forum, ledger, words_are_ids
+        self.version = forum.version
         self._words_shown: tuple[int, list[tuple[Any, ...]]] = (-1, [])
 
     @cached_property
@@ -32,31 +40,60 @@ class Summary:
         words = spellings(self._forum.lexicon, live_words(self._forum.lexicon))
         return Vocabulary([*(map(int, words) if self._words_are_ids else words), UNKNOWN])
 
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording(self.vocabulary[:-1], lambda: corpus_of(self._forum, self._posts))
+
     def topics_by(self, counts: Array, words: int) -> list[Topic]:
         if self._words_shown[0] != words:
-            rows = self._forum.banquet.words[live_words(self._forum.lexicon)]
-            self._words_shown = words, self._commonest(rows, self.vocabulary, words)
-        ids, total = self._forum.banquet.topic_ids, float(counts.sum())
-        return [
-            Topic(
-                int(ids[slot]), float(counts[slot]) / total, self._words_shown[1][slot], self._authors[slot]
-            )
-            for slot in self._forum.heaviest_first(counts).tolist()
-        ]
+            rows = self._by_slot(self._forum.banquet.words[live_words(self._forum.lexicon)])
+            best = (rows.columns[cells] for cells in telling_words(rows, int(self._forum.status.width)))
+            spelled = [tuple(term.text for term in self.wording.terms(some, words)) for some in best]
+            self._words_shown = words, spelled
+        ids, total, topics = self._forum.banquet.topic_ids, float(counts.sum()), []
+        for slot in self._forum.heaviest_first(counts).tolist():
+            weight = float(counts[slot]) / total
+            topics.append(Topic(int(ids[slot]), weight, self._words_shown[1][slot], self._authors[slot]))
+            topics[-1].is_filler = bool(self._is_filler[slot])
+        return topics
+
+    def holdings(self) -> Holdings:
+        forum, entries = self._forum, self._ledger.entries
+        parents = forum.banquet.nodes.cells["parent"][self._posts].tolist()
+        paths = {parent: forum.places.path(parent) for parent in set(parents)}
+        return Holdings(
+            corpus_of(forum, self._posts),
+            self.vocabulary[:-1],
+            forum.banquet.topic_ids[: forum.status.width].copy(),
+            self._is_filler,
+            list(entries),
+            [entry.author for entry in entries.values()],
+            [paths[parent] for parent in parents],
+            forum.settings.seed,
+        )
 
     @cached_property
-    def _authors(self) -> list[tuple[Any, ...]]:
-        names = self._forum.authors.named()
-        rows = self._forum.banquet.authors[[self._forum.authors.numbers[name] for name in names]]
-        return self._commonest(rows, names, _AUTHORS_SHOWN)
+    def _posts(self) -> Array:
+        return np.array([entry.place for entry in self._ledger.entries.values()], np.int64)
 
-    def _commonest(self, rows: Array, names: Any, most: int) -> list[tuple[Any, ...]]:
-        """For each slot, the names of the rows that count it most often."""
+    @cached_property
+    def _is_filler(self) -> Array:
+        some = sampled(self._forum.banquet.nodes.cells["length"][self._posts], _TOKENS_FOR_FILLER)
+        return filler_topics(corpus_of(self._forum, self._posts[some]), int(self._forum.status.width))
+
+    @cached_property
+    def _authors(self) -> list[tuple[str, ...]]:
+        names = self._forum.authors.named()
+        rows = self._by_slot(self._forum.banquet.authors[[self._forum.authors.numbers[it] for it in names]])
+        return [
+            tuple(names[row] for row in rows.columns[cells[:_AUTHORS_SHOWN]].tolist())
+            for cells in ranked(rows.rows, rows.counts, int(self._forum.status.width))
+        ]
+
+    def _by_slot(self, rows: Array) -> Tally:
+        """The counts by slot, and by position among these rows."""
         dishes = self._forum.banquet.dishes.cells[ranges(rows["start"], rows["length"])]
-        order = np.lexsort((-dishes["count"], dishes["topic"]))
-        owners = np.repeat(np.arange(len(rows)), rows["length"])[order]
-        firsts = np.searchsorted(dishes["topic"][order], np.arange(1, self._forum.status.width))
-        return [tuple(names[row] for row in ranked[:most].tolist()) for ranked in np.split(owners, firsts)]
+        return Tally(dishes["topic"], np.repeat(np.arange(len(rows)), rows["length"]), dishes["count"])
 
 
 def author_counts(forum: Forum, names: Sequence[str | None]) -> Array:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ def ldavis_arguments(counts: Counts) -> dict[str, Any]:
     if topics < 2:
         raise BadValue(f"pyLDAvis needs two topics or more, and the model has {topics}")
     words = counts.topic_words.dense(topics, len(counts.words)) + counts.word_smoothing
-    mixes = counts.post_topics.dense(len(counts.posts), topics)[spoken]
+    mixes = counts.by_topic.cells.dense(len(counts.posts), topics)[spoken]
     # pyLDAvis pastes the words into a script element, which "</script>" would end.
     vocabulary = [printable(str(word))[:_LONGEST_WORD].replace("<", "＜") for word in counts.words]
     return {
@@ -37,14 +38,15 @@ def ldavis_arguments(counts: Counts) -> dict[str, Any]:
 
 
 def csv_file(table: Table) -> bytes:
-    """CSV in which a spreadsheet finds no formula."""
+    lines = map(csv_line, [table.columns, *table.rows])
+    return "".join(lines).encode("utf-8-sig")  # without the mark, Excel takes it for a legacy encoding
+
+
+def csv_line(cells: Iterable[Any]) -> str:
+    """A row of CSV in which a spreadsheet finds no formula."""
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(table.columns)
-    writer.writerows(
-        [_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in table.rows
-    )
-    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel takes it for a legacy encoding
+    csv.writer(text).writerow(_as_text(cell) if isinstance(cell, str) else cell for cell in cells)
+    return text.getvalue()
 
 
 def _as_text(cell: str) -> str:

@@ -14,14 +14,15 @@ from typing import Any
 
 from athdp.report.tables import Table
 
-_SCRIPTS = ("dom", "data", "charts", "parts", "overview", "topics", "groups", "time", "search", "main")
+_SCRIPTS = ("dom", "data", "charts", "parts", "themes", "topics", "groups", "time", "search", "main")
 # The tables that the page nests under the rows of another, with the columns that it needs.
 _NESTED = {
+    "theme_words": ("word",),
+    "theme_examples": ("post",),
     "topic_words": ("word", "tokens", "tokens_in_all_topics"),
-    "examples": ("post", "share"),
-    "section_topics": ("topic", "tokens"),
-    "author_topics": ("topic", "tokens"),
-    "period_topics": ("topic", "tokens"),
+    "examples": ("post",),
+    **{f"{group}_themes": ("theme", "posts") for group in ("section", "author", "period")},
+    **{f"{group}_topics": ("topic", "tokens") for group in ("section", "author", "period")},
 }
 
 

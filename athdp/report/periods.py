@@ -50,7 +50,10 @@ def cut_into_periods(times: Sequence[datetime | None]) -> Periods:
 
 
 def _finest_calendar(moments: Array) -> tuple[str, Array, Array]:
-    for unit, code in _UNITS.items():  # noqa: B007
+    """The finest unit that gives few enough periods. Bare years or months are not cut any finer."""
+    units = list(_UNITS.items())
+    exact = (at for at, (_, code) in enumerate(units) if code in "DMY" and _are_whole(moments, code))
+    for unit, code in units[max(exact, default=0) :]:  # noqa: B007
         shift = np.timedelta64(3 if code == "W" else 0, "D")  # NumPy's weeks begin on Thursdays
         periods = (moments + shift).astype(f"datetime64[{code}]")
         numbers = (periods - periods.min()).astype(np.int64)
@@ -58,6 +61,10 @@ def _finest_calendar(moments: Array) -> tuple[str, Array, Array]:
             break
     starts = periods.min() + np.arange(numbers.max() + 1)
     return unit, starts - shift if shift else starts, numbers
+
+
+def _are_whole(moments: Array, code: str) -> bool:
+    return bool((moments.astype(f"datetime64[{code}]") == moments).all())
 
 
 def _name(start: np.datetime64, unit: str) -> str:

@@ -14,7 +14,7 @@ from athdp.report.counts import Counts
 from athdp.report.exports import csv_file, ldavis_arguments
 from athdp.report.page import page
 from athdp.report.periods import cut_into_periods
-from athdp.report.tables import make_tables
+from athdp.report.tables import make_tables, quoted_posts
 from athdp.report.trends import first_recent_period
 from streams import Post, checks
 from streams.errors import BadType, BadValue
@@ -24,7 +24,7 @@ TITLE = "Forum topics"
 
 
 class Report:
-    """A model's topics, sections, authors and trends, as they are now. The model may go on learning.
+    """A model's themes, topics, sections, authors and trends, as they are now. The model may go on learning.
 
     It owns a copy of all that it shows, and keeps no hold on the model.
 
@@ -40,8 +40,9 @@ class Report:
     Args:
         originals: the posts as they were written, to quote. The model itself keeps only their tokens.
         title: the page's heading.
+        themes: how many; see `ATHDP.themes`.
         examples: posts to quote for each topic. With 0 the report quotes none.
-        all_posts: include every post, so that the page's search covers them all.
+        all_posts: put every post in the page, so that its search covers them all. The tables have them all.
     """
 
     def __init__(
@@ -50,23 +51,26 @@ class Report:
         originals: Iterable[Post | str] = (),
         *,
         title: str = TITLE,
+        themes: int | None = None,
         examples: int = 5,
         all_posts: bool = False,
     ) -> None:
         if not isinstance(model, ATHDP):
             raise BadType(f"model must be an ATHDP, not {type(model).__name__}")
         examples, all_posts = checks.integer("examples", examples), checks.flag("all_posts", all_posts)
-        self._counts = counts = Counts(model, originals)
+        self._counts = counts = Counts(model, originals, themes)
         periods = cut_into_periods([post.time for post in counts.posts])
         split = first_recent_period(periods)
         times = [post.time for post, at in zip(counts.posts, periods.of_post, strict=True) if at >= 0]
         days = [time.date().isoformat() for time in times if time]
-        self._tables = make_tables(counts, periods, examples, all_posts)
+        self._tables = make_tables(counts, periods, examples, all_posts or examples > 0)
+        self._quoted = self._tables["posts"] if all_posts else quoted_posts(counts, self._tables, examples)
         self.summary: dict[str, Any] = {
             "title": checks.label("title", title) or TITLE,
             "posts": len(counts.posts),
             "posts_with_text": sum(post.text is not None for post in counts.posts),
             "tokens": int(counts.lengths.sum()),
+            "themes": len(counts.themes),
             "topics": len(counts.topics),
             "authors": len(counts.authors),
             "sections": len(counts.sections) - 1,
@@ -82,7 +86,7 @@ class Report:
         return {name: table.records() for name, table in self._tables.items()}
 
     def html(self) -> str:
-        return page(self.summary, self._tables)
+        return page(self.summary, self._tables | {"posts": self._quoted})
 
     def pyldavis(self) -> dict[str, Any]:
         """For `pyLDAvis.prepare(**report.pyldavis())`. Its topic n is the one of rank n in the tables."""

@@ -49,6 +49,8 @@ def export_forum(forum: Forum) -> Contents:
     facts = {
         "names": [forum.places.names[node].name for node in named],
         "topics_made": int(forum.status.topics_made),
+        "posts_learned": forum.posts_learned,
+        "has_format_1_words": forum.has_format_1_words,
         "cursor": banquet.cursor[0].tolist(),
         "settings": asdict(forum.settings),
     }
@@ -59,6 +61,7 @@ def export_forum(forum: Forum) -> Contents:
         "tokens.word": tokens["word"],
         "tokens.table": tokens["table"],
         "posts.time": forum.times[order[nodes["kind"] == POST]],
+        "posts.ids_before": forum.ids_before[order[nodes["kind"] == POST]],
         "topic_ids": banquet.topic_ids[: forum.status.width],
         "random": banquet.random,
     }
@@ -68,6 +71,7 @@ def export_forum(forum: Forum) -> Contents:
 def restore_forum(contents: Contents, ledger: Ledger, is_whole: bool = True) -> Forum:
     """A forum that is not whole has words, sections and topics that only other shards' posts use."""
     forum = Forum(Settings.restore(contents))
+    forum.has_format_1_words = contents.facts.get("has_format_1_words") is not False
     forum.lexicon = restore_lexicon(contents, "words")
     nodes, order = _restore_pool(contents, "nodes", NODE, _NODE_FIELDS)
     tables, live_tables = _restore_pool(contents, "tables", TABLE, _TABLE_FIELDS)
@@ -82,6 +86,7 @@ def restore_forum(contents: Contents, ledger: Ledger, is_whole: bool = True) -> 
     topics = np.flatnonzero(ids)
     unique = len(np.unique(ids[topics])) == len(topics) < len(ids)
     require(unique and 0 <= ids.min() <= ids.max() <= made < 2**62, "the topics' ids")
+    _restore_reviews(forum, contents, posts, made)
     banquet = allocation.with_topics(forum.banquet._replace(nodes=nodes, tables=tables), len(ids))
     banquet.topic_ids[: len(ids)], banquet.random[:] = ids, contents.array("random", np.uint64, 1)
     status = banquet.status[0]
@@ -184,6 +189,15 @@ def _restore_times(forum: Forum, contents: Contents, nodes: Array, posts: Array)
     require(not ((times < EARLIEST) | (times > LATEST)).any(), "the time of a post")
     forum.times = np.zeros(len(nodes))
     forum.times[posts] = times
+
+
+def _restore_reviews(forum: Forum, contents: Contents, posts: Array, made: int) -> None:
+    """Format 1 has neither fact, so all its topics count as older than its posts."""
+    forum.ids_before = np.full(len(forum.times), made, np.int64)
+    if "posts_learned" in contents.facts:
+        forum.posts_learned = contents.fact("posts_learned", int)
+        require(0 <= forum.posts_learned < 2**62, "the count of posts")
+        forum.ids_before[posts] = contents.array("posts.ids_before", np.int64, len(posts))
 
 
 def _restore_authors(forum: Forum, ledger: Ledger, nodes: Array, posts: Array) -> None:

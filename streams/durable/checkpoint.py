@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from streams import checks
 from streams.base.model import Portions, StreamModel
@@ -30,6 +30,7 @@ Location: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 ModelOrOpener: TypeAlias = StreamModel | Callable[[], StreamModel]
 _TICK_SECONDS = 0.1
 _SYNC_SECONDS = 1.0
+_SWEEPING_SECONDS = 1.0  # for one request
 _RETRY_SECONDS = 5.0  # after a failure
 
 
@@ -237,17 +238,27 @@ class Checkpoint(Learner):
         files = zip(self.models, map(sidecars.staged, self.paths), journals, strict=True)
         return start_saving([partial(model.write, path, journal) for model, path, journal in files])
 
-    def _forget_and_save(self, id: str | None, author: str | None) -> int:
-        count = self.forget(id, author)
-        self.save()
+    def _carry_out(self, model: Any, request: dict[str, Any]) -> int:
+        if "sweeps" not in request:
+            count = self.forget(request["id"], request["author"])
+            self.save()
+            return count
+        if not model.kind.endswith(request["kind"]):
+            raise BadValue(f"the running writer's model is of the kind {model.kind}, not {request['kind']}")
+        count, end = 0, time.monotonic() + _SWEEPING_SECONDS
+        while count < request["sweeps"] and time.monotonic() < end:
+            model.resample(1, request["device"])  # which lets other threads learn between its steps
+            count, self._unsaved = count + 1, True
+        if count == request["sweeps"]:
+            self.save()
         return count
 
     def _keep(self) -> None:
         saved = synced = time.monotonic()
         while not self._closed.wait(min(_TICK_SECONDS, max(self._every, 0.001))):
             try:
-                for path in self.paths:
-                    requests.serve(path, self._forget_and_save)
+                for model, path in zip(self.models, self.paths, strict=True):
+                    requests.serve(path, partial(self._carry_out, model))
                 pause = min(self._every, _RETRY_SECONDS) if self.failure else self._every
                 if self._unsaved and time.monotonic() >= saved + pause:
                     try:

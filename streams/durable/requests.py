@@ -1,4 +1,4 @@
-"""How `forget` reaches a running writer: a request file beside the model, and an answer file."""
+"""How `forget` and `resample` reach a running writer: a request file beside the model, and an answer file."""
 
 import json
 import secrets
@@ -17,10 +17,15 @@ _POLL_SECONDS = 0.05
 
 def ask(path: Path, id: str | None, author: str | None) -> int | None:
     """Have the writer forget and save. Return how many messages went, or None if it has ended."""
+    return send(path, {"id": id, "author": author})
+
+
+def send(path: Path, wish: dict[str, Any]) -> int | None:
+    """Return the count with which the writer answers, or None if it has ended."""
     request, answer, ticket = beside(path, "request"), beside(path, "answer"), secrets.token_hex(8)
     turn = lock(path, "asking", patience=-1)
     try:
-        replace_file(request, json.dumps({"ticket": ticket, "id": id, "author": author}).encode())
+        replace_file(request, json.dumps({"ticket": ticket, **wish}).encode())
         while True:
             ended = not is_being_written(path)
             if (reply := _load(answer)) and reply["ticket"] == ticket:
@@ -36,14 +41,25 @@ def ask(path: Path, id: str | None, author: str | None) -> int | None:
         turn.release()
 
 
-def serve(path: Path, forget: Callable[[str | None, str | None], int]) -> None:
+def ask_to_resample(path: Path, kind: str, sweeps: int, device: str | None) -> int:
+    """Have the writer sweep its model of this kind, and save. Return the sweeps left if it ends before that.
+
+    It does a second's worth for each request, so a forget never waits long, and sweeps end with the asker.
+    """
+    while sweeps and (done := send(path, {"sweeps": sweeps, "kind": kind, "device": device})):
+        sweeps -= done
+        time.sleep(2 * _POLL_SECONDS)  # for whoever else is waiting to ask
+    return sweeps
+
+
+def serve(path: Path, carry_out: Callable[[dict[str, Any]], int]) -> None:
     """Carry out the request that is waiting, if there is one."""
     if not (request := _load(beside(path, "request"))):
         return
     beside(path, "request").unlink(missing_ok=True)
     reply: dict[str, Any] = {"ticket": request["ticket"]}
     try:
-        reply["count"] = forget(request["id"], request["author"])
+        reply["count"] = carry_out(request)
     except (OSError, InputError) as error:
         reply["error"] = str(error)
     replace_file(beside(path, "answer"), json.dumps(reply).encode())

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 import regex
 
@@ -9,9 +10,17 @@ import regex
 _UNSPACED = r"\p{Han}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _KATAKANA = r"\p{Katakana}ー"
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}{_KATAKANA}\p{{Hiragana}}]]"
-_WORD = regex.compile(rf"(?V1){_LETTER}++(?:['\u200c\u200d]{_LETTER}++)*+|[{_KATAKANA}]++|[{_UNSPACED}]++")
-_ASCII_WORD = re.compile(r"[a-z0-9]++(?:'[a-z0-9]++)*+")  # twice as fast as `regex`
+_SIGNS = r"(?:\+\+(?![+a-z])|#(?<=(?<![a-z0-9])[a-z]#)(?![#a-z]))?"  # of C++ and C#
+_DOT_NET = r"\.(?:(?<![a-z0-9.]\.)|(?<=asp\.|ado\.)|(?<=vb\.))net(?![a-z])"  # but not example.net
+_WORD = regex.compile(
+    rf"(?V1){_LETTER}++(?:['\u200c\u200d]{_LETTER}++)*+{_SIGNS}|[{_KATAKANA}]++|[{_UNSPACED}]++|{_DOT_NET}"
+)
+_ASCII_WORD = re.compile(rf"[a-z0-9]++(?:'[a-z0-9]++)*+{_SIGNS}|{_DOT_NET}")  # twice as fast as `regex`
 _IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
+# What French, Italian and Catalan join to a vowel.
+_ELIDED = re.compile(r"^(?:[cdjlmnst]|\w*qu|un|(?:a|da|de|ne|su|que)ll|quest)'(?=[aeiouyhàâèéêëìíîïòóôùúûœ])")
+_CAPITALS = regex.compile(r"\p{Lu}[\p{Lu} ]*+\p{L}*+")
+_TURKISH = re.compile("[İıŞşĞğ]")
 _HAS_LETTER = regex.compile(r"\p{L}")
 _CHARACTER = regex.compile(r"\X")
 _LINK = re.compile(r"https?://\S+")
@@ -36,26 +45,57 @@ _ENGLISH = """
 STOP_WORDS = frozenset(_ENGLISH.split())
 
 
-def content_words(text: str) -> list[str]:
-    """Stop words are English. Japanese hiragana, which mostly spells grammar, is dropped as well."""
+def content_words(text: str, stop_words: frozenset[str] = STOP_WORDS, is_format_1: bool = False) -> list[str]:
+    """The built-in stop words are English. Japanese hiragana, which mostly spells grammar, is dropped too.
+
+    A model of format 1 goes on splitting text as it began: with no signs, no elision and no Turkish letters.
+    """
+    if is_format_1:
+        text = re.sub("[+#.]", " ", _LINK.sub(" ", unicodedata.normalize("NFKC", text).lower()))
     if text.isascii():
-        words = _ASCII_WORD.findall(_LINK.sub(" ", text.lower()))
+        text = _LINK.sub(" ", text.lower())
+        words = _ASCII_WORD.findall(text)
     else:
-        text = _LINK.sub(" ", unicodedata.normalize("NFKC", text).lower().replace("’", "'"))
-        words = [word for run in _WORD.findall(text) for word in _pieces(run)]
+        text = _LINK.sub(" ", _lowered(unicodedata.normalize("NFKC", text)).replace("’", "'"))
+        words = [word for run in _WORD.findall(text) for word in _pieces(run, stop_words)]
     if "'" in text:
         words = [word.removesuffix("'s") for word in words]
+        words = words if is_format_1 else [_ELIDED.sub("", word) if "'" in word else word for word in words]
     return [
         word
         for word in words
-        if word not in STOP_WORDS
+        if word not in stop_words
         and len(word) <= _LONGEST_WORD
         and (len(word) > 1 and not word.isdigit() if word.isascii() else _HAS_LETTER.search(word))
     ]
 
 
-def _pieces(run: str) -> list[str]:
+def with_stop_words(added: Iterable[str]) -> frozenset[str]:
+    """The built-in stop words and these, which are spelled as a text's words would be."""
+    return STOP_WORDS.union(*map(content_words, added))
+
+
+def is_pair(word: str) -> bool:
+    """Whether a word is two characters of a script without spaces, and so perhaps halves of two words."""
+    return not word.isascii() and bool(_IS_UNSPACED.match(word)) and len(characters(word)) == 2
+
+
+def characters(text: str) -> list[str]:
+    return list(_CHARACTER.findall(text))
+
+
+def _lowered(text: str) -> str:
+    """In Turkish a capital I stays dotless. It is read so only beside that language's own letters."""
+    if _TURKISH.search(text):
+        text = _CAPITALS.sub(
+            lambda run: run[0].replace("I", "ı") if _TURKISH.search(run[0]) else run[0], text
+        )
+    return text.replace("İ", "i").lower()
+
+
+def _pieces(run: str, stop_words: frozenset[str]) -> list[str]:
     if not _IS_UNSPACED.match(run):
         return [run]
-    characters = _CHARACTER.findall(run)
-    return ["".join(characters[i : i + 2]) for i in range(max(1, len(characters) - 1))]
+    each = characters(run)
+    pairs = (each[i : i + 2] for i in range(max(1, len(each) - 1)))
+    return ["".join(pair) for pair in pairs if stop_words.isdisjoint(pair)]

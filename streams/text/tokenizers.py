@@ -23,7 +23,7 @@ from streams.kernels.batch import (
 from streams.runtime.extras import extra
 from streams.storage.modelfile import shaped
 from streams.text import words
-from streams.text.content_words import content_words
+from streams.text.content_words import content_words, with_stop_words
 
 Message: TypeAlias = str | bytes | Post | Sequence[str] | Sequence[int] | Array
 Packed: TypeAlias = Any  # one checked message: bytes, or an array of ids
@@ -138,8 +138,11 @@ class Content(Whitespace):
 
     name = "content"
 
+    def __init__(self, stop_words: Sequence[str] = (), is_format_1: bool = False) -> None:
+        self._rules = with_stop_words(stop_words), is_format_1
+
     def _pack_text(self, text: str, argument: str) -> bytes:
-        return AT_SPACES + to_utf8(" ".join(content_words(text)))
+        return AT_SPACES + to_utf8(" ".join(content_words(text, *self._rules)))
 
 
 class Characters(Whitespace):

@@ -1,4 +1,4 @@
-"""Headless Chromium for the tests of pages. They are skipped where it is not installed."""
+"""Headless browsers for the tests of pages. They are skipped where the browser is not installed."""
 
 import contextlib
 import os
@@ -40,6 +40,26 @@ def chromium(width=1280, height=900):
         yield driver
 
 
+@contextlib.contextmanager
+def firefox(width=1280, height=900):
+    """Like `chromium`."""
+    webdriver = pytest.importorskip("selenium.webdriver")
+    program, driver_program = (
+        shutil.which("firefox-esr") or shutil.which("firefox"),
+        shutil.which("geckodriver"),
+    )
+    if not program or not driver_program:
+        pytest.skip("needs firefox and geckodriver on PATH")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program
+    for flag in "--headless", f"--width={width}", f"--height={height}":
+        options.add_argument(flag)
+    options.set_preference("network.dns.disabled", True)  # so that it calls nobody of its own accord
+    options.set_preference("network.proxy.type", 0)
+    with webdriver.Firefox(options, webdriver.FirefoxService(driver_program)) as driver:
+        yield driver
+
+
 def console_errors(driver):
-    """The errors that the page has logged since the last call: exceptions, blocked or failed loads."""
+    """What Chromium has logged as errors since the last call: exceptions, blocked or failed loads."""
     return [entry["message"] for entry in driver.get_log("browser") if entry["level"] == "SEVERE"]

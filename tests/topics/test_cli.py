@@ -1,3 +1,4 @@
+import csv
 import json
 import runpy
 import shutil
@@ -9,6 +10,7 @@ import pytest
 
 from athdp import ATHDP, Simulation
 from athdp.cli import main
+from imm import InfiniteMarkovModel
 from streams import Checkpoint, Post
 
 
@@ -147,6 +149,7 @@ def test_the_demo(athdp):
     status, output, _ = athdp("demo --posts 300")
     assert status == 0
     assert all(shown in output for shown in ("Topics after 300 posts", "espresso", "kitchen", "guess"))
+    assert all(shown in output for shown in ("Its themes", "New subject: ", "kiln"))
 
 
 def test_the_demo_script(athdp, monkeypatch, capsys):
@@ -174,3 +177,65 @@ def test_workers_and_a_device_reach_the_model(athdp):
     assert scores[0] == scores[1]
     assert athdp("learn test.jsonl -m model --workers 3")[0] == 0
     assert ATHDP.load("model").workers == 3
+
+
+def test_themes_are_listed_and_opened(athdp):
+    themes = ATHDP.load("model").themes(3)
+    assert [row["label"] for row in records(athdp("themes -m model -n 3 --json"))] == [
+        t.label for t in themes
+    ]
+    assert all(theme.label in athdp("themes -m model -n 3")[1] for theme in themes)
+    opened = athdp("themes -m model -n 3 --theme 1")[1]
+    assert all(
+        part in opened for part in (themes[1].examples[0], themes[1].sections[0], themes[1].authors[0])
+    )
+    assert "there is no theme 3" in athdp("themes -m model -n 3 --theme 3")[2]
+
+
+def test_assign_answers_every_row_under_its_own_id(athdp):
+    Path("rows.csv").write_text("id,text\n007,rook pawn\n=1+1,\n,zebra\n")
+    rows = list(csv.DictReader(athdp("assign rows.csv -m model")[1].splitlines()))
+    assert [(row["id"], bool(row["theme"])) for row in rows] == [
+        ("007", True),
+        ("'=1+1", False),
+        ("3", False),
+    ]
+    assert "pawn" in rows[0]["label"]
+    reported = [row for row in records(athdp("report -m model --json")) if row["table"] == "posts"]
+    assert [
+        (f"train.jsonl#{row['id']}", row["theme"])
+        for row in records(athdp("assign train.jsonl -m model --json"))
+    ] == [(row["post"], row["theme"]) for row in reported]
+
+
+def test_stop_words_come_from_a_file(athdp):
+    Path("stop.txt").write_text("Bread\nchess\n")
+    for _ in range(2):
+        assert athdp("learn train.jsonl -m other --stop-words stop.txt")[0] == 0
+    assert {"bread", "chess", "dough"} & set(ATHDP.load("other").vocabulary) == {"dough"}
+    assert "cannot change" in athdp("learn train.jsonl -m model --stop-words stop.txt")[2]
+
+
+def test_watch_prints_a_subject_once_even_across_runs(athdp):
+    posts = [Post(f"Kiln, glaze, clay and wheel \x1b[{n}", f"k{n}", "potter") for n in range(12)]
+    write_posts(Path("live.jsonl"), posts[:8])
+    shutil.copy("model", "twin")
+    (alert,) = records(athdp("watch live.jsonl -m model --json"))
+    assert (alert["kind"], alert["authors"], alert["posts"][0]["text"]) == ("new", ["potter"], posts[0].text)
+    write_posts(Path("live.jsonl"), posts)
+    assert records(athdp("watch live.jsonl -m model --json")) == []
+    assert ATHDP.load("model").stats().messages == 312
+    output = athdp("watch live.jsonl -m twin")[1]
+    assert (output.count("New subject: kiln"), "\x1b" in output) == (1, False)
+
+
+def test_resample_reaches_a_running_writer(athdp):
+    twin = ATHDP.load("model")
+    twin.resample(3)
+    with Checkpoint("model", ATHDP()) as checkpoint:
+        assert "writer did 3 sweeps" in athdp("resample -m model --sweeps 3")[1]
+        assert ATHDP.load("model").posts() == checkpoint.models[0].posts() == twin.posts()
+        assert athdp("resample -m model --device nowhere")[0] == 1
+        checkpoint.learn(Post("still learning"))
+    with Checkpoint("chat", InfiniteMarkovModel(adaptive=False)):
+        assert "not ATHDP" in athdp("resample -m chat")[2]

@@ -19,7 +19,10 @@ class Topics(Subject):
 
     def ask_everything(self, model, posts):
         return (
-            model.topics(),
+            [(*topic, topic.is_filler) for topic in model.topics()],
+            [(*theme, vars(theme)) for theme in model.themes(2)],
+            model.themes().assign(posts),
+            model.subjects(0),
             [model.section_topics(path) for path in [*model.sections(), "nowhere"]],
             [model.author_topics(name) for name in [*model.authors(), "nobody"]],
             model.infer(posts).tolist(),

@@ -22,7 +22,18 @@ def test_learning_moving_and_forgetting_keep_the_counts(settings):
     twin = copy.deepcopy(model)
     assert twin.section_topics("a") == model.section_topics("a")
     assert twin.infer(some_posts(2)).sum(1).tolist() == pytest.approx([1, 1])
+    assert twin.themes(2).transform(some_posts(2)).shape == (2, 2)
     for author in twin.authors():
         twin.forget(author=author)
         check_counts(twin)
     assert (twin.topics(), twin.stats().nodes) == ([], 1)
+
+
+def test_a_burst_is_found_and_split_off():
+    model = ATHDP(revisits=0, style=False, concentration={"root": 1e-6})
+    model.learn_many(["tea milk", "rye oven"] * 60)
+    (old,) = model.topics()
+    model.learn_many(["kiln glaze clay wheel"] * 8)
+    check_counts(model)
+    assert [(topic.id == old.id, len(topic.words)) for topic in model.topics()] == [(True, 4), (False, 4)]
+    assert [set(subject.words) for subject in model.subjects()] == [{"kiln", "glaze", "clay", "wheel"}]

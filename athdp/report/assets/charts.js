@@ -1,11 +1,11 @@
 // Charts. Their labels are HTML and their shapes stretch, so they fit any width.
 
-function sparkline(topic) {
+function sparkline(item) {
   if (periods.length < 2) return null;
-  const [top, last] = [largest(topic.series) || 1, periods.length - 1];
+  const [top, last] = [largest(item.series) || 1, periods.length - 1];
   const spoken = periods.filter((period) => period.tokens);
   const points = spoken.map(
-    ({ index }) => `${(100 * index) / last},${29 - (27 * topic.series[index]) / top}`,
+    ({ index }) => `${(100 * index) / last},${29 - (27 * item.series[index]) / top}`,
   );
   return svg(
     "svg",
@@ -15,18 +15,12 @@ function sparkline(topic) {
   );
 }
 
+/** Five evenly spaced names, of which a narrow chart hides every other one. */
 function timeAxis() {
-  const step = Math.ceil(periods.length / 5);
-  const ticks = periods.filter(({ index }) => index % step === 0);
+  const ticks = [0, 1, 2, 3, 4].map((tick) => periods[Math.round((tick * (periods.length - 1)) / 4)]);
   return html(
     "div.axis",
-    ticks.map(({ index, name }) =>
-      html(
-        "span",
-        { style: { width: width(Math.min(step, periods.length - index) / periods.length) } },
-        name,
-      ),
-    ),
+    [...new Set(ticks)].map(({ name }) => html("span", name)),
   );
 }
 
@@ -48,14 +42,14 @@ function columnChart(values, format) {
   );
 }
 
-/** The largest topics of a mix, side by side. The grey rest is all the others. */
-function mixBar(mix) {
-  const segment = ({ topic, share }) =>
+/** A group's largest themes, side by side. The grey rest is all the others. */
+function mixBar(group) {
+  const segment = ({ item, share }) =>
     html("i.hued", {
-      title: `${topic.label}: ${percent(share)}`,
-      style: { ...topic.colour, width: width(share) },
+      title: `${item.label}: ${percent(share)}`,
+      style: { ...item.colour, width: width(share) },
     });
-  return html("span.mix", mix.slice(0, 8).map(segment));
+  return html("span.mix", group.themes.slice(0, 8).map(segment));
 }
 
 /** Squarified boxes for falling `sizes`, in a rectangle: rows grow while their shapes get squarer. */
@@ -83,35 +77,35 @@ function squarify(sizes, x, y, w, h) {
 function treemap(shown) {
   const aspect = innerWidth < 860 ? 0.3 : 2; // under the real one, so that boxes are wide enough for words
   const boxes = squarify(
-    shown.map((topic) => topic.tokens),
+    shown.map((item) => item.posts),
     0,
     0,
     aspect,
     1,
   );
-  const tile = (topic, i) => {
+  const tile = (item, i) => {
     const [x, y, w, h] = boxes[i];
     const place = { left: width(x / aspect), top: width(y), width: width(w / aspect), height: width(h) };
-    const words = topic.words.map(({ word }) => word);
+    const words = item.words.map(({ word }) => word).filter((word) => !item.label.includes(word));
     return html(
       "a.hued",
       {
-        href: topic.href,
-        title: `${topic.label}: ${percent(topic.share)}`,
-        style: { ...topic.colour, ...place },
+        href: item.href,
+        title: `${item.label}: ${percent(item.share)}`,
+        style: { ...item.colour, ...place },
       },
-      html("small", percent(topic.share)),
-      html("b", words.slice(0, 3).join(" ")),
-      html("span", words.slice(3, 20).join(" ")),
+      html("small", percent(item.share)),
+      html("b", item.label),
+      html("span", words.slice(0, 16).join(" ")),
     );
   };
   return html("div.treemap", shown.map(tile));
 }
 
-/** A row of cells for a topic, the strongest where its share was highest. */
-function heatRow(topic) {
-  const top = largest(topic.series) || 1;
+/** A row of cells for a theme, the strongest where its share was highest. */
+function heatRow(item) {
+  const top = largest(item.series) || 1;
   const cell = (share, i) =>
     html("i", { title: `${periods[i].name}: ${percent(share)}`, style: { opacity: share / top } });
-  return html("div.heat", topicLink(topic), html("span.cells", topic.series.map(cell)));
+  return html("div.heat", itemLink(item), html("span.cells", item.series.map(cell)));
 }

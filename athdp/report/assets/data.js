@@ -8,27 +8,40 @@ function records({ columns, rows }) {
 }
 
 const byKey = (items, key) => new Map(items.map((item) => [item[key], item]));
-const topics = records(data.topics);
-const topicById = byKey(topics, "topic");
+const [themes, topics, posts, sections, authors, periods] = [
+  "themes",
+  "topics",
+  "posts",
+  "sections",
+  "authors",
+  "periods",
+].map((name) => records(data[name]));
+const [themeById, topicById] = [byKey(themes, "theme"), byKey(topics, "topic")];
 
-/** Sections, authors or periods. Each gets its `mix` of topics, and each topic a list of them. */
-function linkedGroups(kind) {
-  const mixes = new Map(data[`${kind}_topics`]);
-  for (const topic of topics) topic[`${kind}s`] = [];
-  return records(data[`${kind}s`]).map((group, index) => {
-    Object.assign(group, { name: group[kind], index, href: `#${kind}s/${index}`, quoted: [] });
-    group.mix = (mixes.get(group.name) ?? []).map(([id, tokens]) => {
-      const cell = { group, topic: topicById.get(id), tokens, share: tokens / group.tokens };
-      cell.topic[`${kind}s`].push(cell);
-      return cell;
-    });
-    return group;
-  });
+/** Addresses hold names, which outlast a new report as positions do not. JSON spells out lone surrogates. */
+const address = (view, name) => `#${view}/${encodeURIComponent(JSON.stringify(name).slice(1, -1))}`;
+
+/** Give each group its `themes` or `topics` as cells of a mix, and each of those its cells by group. */
+function linkMixes(groups, kind, part, byId) {
+  const mixes = new Map(data[`${kind}_${part}`]);
+  for (const item of byId.values()) item[`${kind}s`] = [];
+  for (const group of groups) {
+    const rows = mixes.get(group.name) ?? [];
+    const total = sum(rows.map(([, count]) => count));
+    group[part] = rows.map(([id, count]) => ({ group, item: byId.get(id), count, share: count / total }));
+    for (const cell of group[part]) cell.item[`${kind}s`].push(cell);
+  }
 }
 
-const [sections, authors, periods] = ["section", "author", "period"].map(linkedGroups);
-const sectionByName = byKey(sections, "name");
-const authorByName = byKey(authors, "name");
+for (const [kind, groups] of Object.entries({ section: sections, author: authors, period: periods })) {
+  groups.forEach((group, index) =>
+    Object.assign(group, { name: group[kind], index, href: address(`${kind}s`, group[kind]), quoted: [] }),
+  );
+  linkMixes(groups, kind, "themes", themeById);
+  linkMixes(groups, kind, "topics", topicById);
+}
+
+const [sectionByName, authorByName] = [byKey(sections, "name"), byKey(authors, "name")];
 const firstRecent = periods.findIndex((period) => period.name === summary.recent_from);
 
 for (const section of sections) {
@@ -39,9 +52,8 @@ for (const section of sections) {
   section.parent?.children.push(section);
 }
 
-const posts = records(data.posts);
 for (const post of posts) {
-  post.topic = topicById.get(post.topic);
+  post.theme = themeById.get(post.theme);
   post.author = authorByName.get(post.author);
   post.section = sectionByName.get(post.section);
   post.author?.quoted.push(post);
@@ -49,13 +61,29 @@ for (const post of posts) {
 }
 
 const postById = byKey(posts, "post");
-const [wordsOf, examplesOf] = [new Map(data.topic_words), new Map(data.examples)];
+
+/** What themes and topics both have. */
+function complete(items, key, words, examples) {
+  const [wordsOf, examplesOf] = [new Map(words), new Map(examples)];
+  for (const item of items) {
+    item.label ||= "(no words)";
+    item.words = (wordsOf.get(item[key]) ?? []).map(([word, tokens, all]) => ({ word: `${word}`, tokens, all }));
+    item.examples = (examplesOf.get(item[key]) ?? []).map(([id]) => postById.get(id));
+    item.series = periods.map(() => 0);
+    for (const { group, share } of item.periods) item.series[group.index] = share;
+  }
+}
+
+complete(themes, "theme", data.theme_words, data.theme_examples);
+complete(topics, "topic", data.topic_words, data.examples);
+for (const theme of themes) {
+  // Steps of the golden angle keep the hues of the heaviest themes apart.
+  const colour = { "--hue": (255 + 137.5 * theme.theme) % 360 };
+  Object.assign(theme, { href: address("themes", theme.label), colour, unit: "posts", topics: [] });
+}
 for (const topic of topics) {
-  topic.href = `#topics/${topic.topic}`;
-  // Steps of the golden angle keep the hues of the heaviest topics apart.
-  topic.colour = { "--hue": (255 + 137.5 * (topic.rank - 1)) % 360 };
-  topic.words = wordsOf.get(topic.topic).map(([word, tokens, all]) => ({ word: String(word), tokens, all }));
-  topic.examples = (examplesOf.get(topic.topic) ?? []).map(([id]) => postById.get(id));
-  topic.series = periods.map(() => 0);
-  for (const { group, share } of topic.periods) topic.series[group.index] = share;
+  topic.theme = themeById.get(topic.theme);
+  topic.theme?.topics.push(topic);
+  const colour = topic.theme?.colour ?? { "--chroma": 0 };
+  Object.assign(topic, { href: `#topics/${topic.topic}`, colour, unit: "words" });
 }

@@ -38,10 +38,33 @@ function percent(share) {
   return `${(100 * share).toFixed(share && share < 0.0995 ? 1 : 0)}%`;
 }
 
-/** `text` with what a pattern of one group matches highlighted. */
-function marked(text, pattern) {
-  return pattern ? text.split(pattern).map((piece, i) => (i % 2 ? html("mark", piece) : piece)) : text;
+const PLAIN = new Map(Object.entries({ ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ", "’": "'" }));
+
+/** Composed text in lower case and without accents. Each character stays in its place. */
+function folded(text) {
+  const fold = (character) => {
+    const plain = character.toLowerCase().normalize("NFD").replace(/[\u0300-\u036f]/g, "");
+    return plain.length === 1 ? (PLAIN.get(plain) ?? plain) : character;
+  };
+  return text.normalize().replace(/[^\0-\x7f]/g, fold).toLowerCase();
 }
+
+/** `text` with highlights where a pattern of one group matches it folded. */
+function marked(text, pattern) {
+  if (!pattern) return text;
+  const composed = text.normalize();
+  let end = 0;
+  return folded(text)
+    .split(pattern)
+    .map(({ length }, i) => {
+      const piece = composed.slice(end, (end += length));
+      return i % 2 ? html("mark", piece) : piece;
+    });
+}
+
+// A letter or digit that would make a match part of a longer word. Some scripts put no spaces between words.
+const JOINED = "(?![\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}])[\\p{L}\\p{N}]";
+const wholeWords = (words) => new RegExp(`(?<!${JOINED})(${anyOf(words)})(?!${JOINED})`, "u");
 
 function anyOf(words) {
   return descending(words, (word) => word.length)

@@ -1,4 +1,4 @@
-// Sections and authors: groups of posts, each with a mix of topics.
+// Sections and authors: groups of posts, each with a mix of themes and topics.
 
 // The sections whose children are shown: at first, those with most of the posts.
 const opened = new Set(sections.filter((section) => 2 * section.posts > summary.posts));
@@ -10,21 +10,22 @@ function groupItem(group, chosen, name) {
     group === chosen,
     null,
     label,
-    mixBar(group.mix),
+    mixBar(group),
     html("span.figure", number(group.posts)),
   );
 }
 
 const listLegend = (kind) =>
-  html("div.item.legend", html("bdi", kind), html("span.mix", "topic mix"), html("span.figure", "posts"));
+  html("div.item.legend", html("bdi", kind), html("span.mix", "theme mix"), html("span.figure", "posts"));
 
-function sectionsView(index) {
-  const chosen = sections[Number(index)] ?? sections[0];
+function sectionsView(name = "") {
+  const chosen = sectionByName.get(name);
+  if (!chosen) return notFound("section");
   const trail = [];
   for (let section = chosen; section; section = section.parent) trail.unshift(section);
   trail.forEach((section) => opened.add(section));
   const below = descending(chosen.children, (section) => section.posts).map((section) =>
-    html("li", groupLink(section, section.leaf), mixBar(section.mix), signature(section)),
+    html("li", groupLink(section, section.leaf), mixBar(section), signature(section)),
   );
   return browser(
     [listLegend("section"), branch(sections[0], chosen)],
@@ -37,7 +38,7 @@ function sectionsView(index) {
       counted(chosen.authors, "author"),
       chosen.children.length && "with the sections under it",
     ),
-    mixCards(chosen, "Topic mix"),
+    mixCards(chosen, "Theme mix"),
     below.length &&
       card(
         "Sections under it",
@@ -51,7 +52,7 @@ function sectionsView(index) {
 function branch(section, chosen) {
   const [children, toggle] = [
     html("div.children"),
-    html("button.toggle", { type: "button", "aria-label": "Sections under it" }),
+    html("button.toggle", { type: "button", tabindex: -1, "aria-label": "Sections under it" }),
   ];
   const draw = () => {
     toggle.setAttribute("aria-expanded", opened.has(section));
@@ -61,13 +62,17 @@ function branch(section, chosen) {
   toggle.addEventListener("click", () => (opened.delete(section) || opened.add(section), draw()));
   toggle.disabled = !section.children.length;
   draw();
-  return html("div", html("div.branch", toggle, groupItem(section, chosen, section.leaf)), children);
+  const item = groupItem(section, chosen, section.leaf);
+  item.addEventListener("keydown", ({ key }) => {
+    if (key === (opened.has(section) ? "ArrowLeft" : "ArrowRight")) toggle.click();
+  });
+  return html("div", html("div.branch", toggle, item), children);
 }
 
-function authorsView(index) {
-  if (!authors.length) return card("Authors", "No post names its author.");
+function authorsView(name) {
   const busiest = descending(authors, (author) => author.posts);
-  const chosen = (index && authors[Number(index)]) || busiest[0];
+  const chosen = name === undefined ? busiest[0] : authorByName.get(name);
+  if (!chosen) return name === undefined ? card("Authors", "No post names its author.") : notFound("author");
   const item = (author) => groupItem(author, chosen, author.name);
   return browser(
     [listLegend("author"), paged(html("div"), busiest, item, 200 + busiest.indexOf(chosen))],
@@ -82,42 +87,48 @@ function authorsView(index) {
   );
 }
 
-/** Topics by their term of the divergence from the whole forum: large here, and larger than elsewhere. */
-function distinctive(group) {
-  const above = group.mix.filter(({ topic, share }) => share > 1.2 * topic.share);
-  return descending(above, ({ topic, share }) => share * Math.log(share / topic.share));
+/** Cells by their term of the divergence from the whole forum: large here, and larger than elsewhere. */
+function distinctive(cells) {
+  const above = cells.filter(({ item, share }) => !item.is_filler && share > 1.2 * item.share);
+  return descending(above, ({ item, share }) => share * Math.log(share / item.share));
 }
 
 function signature(group) {
-  const cell = distinctive(group)[0] ?? group.mix[0];
-  return cell ? topicLink(cell.topic) : html("span");
+  const cell = distinctive(group.topics)[0] ?? group.themes[0];
+  return cell ? itemLink(cell.item) : html("span");
 }
 
 function mixCards(group, title) {
-  const row = ({ topic, share }, figure) => ({
-    label: topicLink(topic),
-    value: share,
-    figure,
-    colour: topic.colour,
+  const row = ({ item }, value, format) => ({
+    label: itemLink(item),
+    value,
+    figure: format(value),
+    colour: item.colour,
   });
   const times = (ratio) => `${ratio < 10 ? ratio.toFixed(1) : number(Math.round(ratio))}×`;
-  const apart = distinctive(group).map((cell) => row(cell, times(cell.share / cell.topic.share)));
+  const apart = distinctive(group.topics)
+    .slice(0, 10)
+    .map((cell) => row(cell, cell.share / cell.item.share, times));
   return html(
     "div.side-by-side",
-    card(title, "Share of the words.", bars(group.mix.map((cell) => row(cell, percent(cell.share))))),
+    card(title, "Share of the posts.", bars(group.themes.map((cell) => row(cell, cell.share, percent)))),
     apart.length &&
-      card("More than elsewhere", "Share here, and its multiple of the whole forum's.", bars(apart)),
+      card(
+        "More than elsewhere",
+        "A topic's share here, as a multiple of its share in the whole forum.",
+        bars(descending(apart, ({ value }) => value)),
+      ),
   );
 }
 
-/** The quoted posts, one of each topic before any second one, and the distinctive topics first. */
+/** The quoted posts, one of each theme before any second one, and the group's largest themes first. */
 function typicalFirst(group) {
-  const ranks = new Map(distinctive(group).map(({ topic }, rank) => [topic, rank]));
+  const ranks = new Map(group.themes.map(({ item }, rank) => [item, rank]));
   const [seen, turns] = [new Map(), new Map()];
   for (const post of group.quoted) {
-    seen.set(post.topic, (seen.get(post.topic) ?? 0) + 1);
-    turns.set(post, seen.get(post.topic));
+    seen.set(post.theme, (seen.get(post.theme) ?? 0) + 1);
+    turns.set(post, seen.get(post.theme));
   }
-  const rank = ({ topic }) => ranks.get(topic) ?? ranks.size + (topic?.rank ?? 0);
+  const rank = ({ theme }) => ranks.get(theme) ?? ranks.size;
   return [...group.quoted].sort((a, b) => turns.get(a) - turns.get(b) || rank(a) - rank(b));
 }

@@ -3,13 +3,26 @@
 const note = (text) => html("p.note", text);
 const card = (title, remark, ...content) =>
   html("section.card", html("h3", title), remark && note(remark), content);
-const badge = (topic) => topic.trend && html(`span.badge.${topic.trend}`, topic.trend);
+const heading = (kind, title, ...facts) =>
+  html(
+    "div.heading",
+    html("small", kind),
+    html("h2", { tabindex: -1 }, title),
+    note(facts.filter(Boolean).join(" · ")),
+  );
+const notFound = (what) => heading("", "Not found", `This report has no such ${what}.`);
 
-function topicLink(topic, pattern) {
+function badge(item) {
+  const word = item.is_filler ? "filler" : item.trend;
+  return word && html(`span.badge.${word}`, word);
+}
+
+/** An item is a theme or a topic. */
+function itemLink(item, pattern) {
   return html(
     "a.topic.hued",
-    { href: topic.href, title: topic.label, style: topic.colour },
-    marked(topic.label, pattern),
+    { href: item.href, title: item.label, style: item.colour },
+    marked(item.label, pattern),
   );
 }
 
@@ -47,7 +60,7 @@ function postCard(post, pattern) {
     post.section.name && groupLink(post.section),
     post.time && html("time", post.time.slice(0, 10)),
     !post.as_written && html("i", "tokens only"),
-    post.topic && topicLink(post.topic),
+    post.theme && itemLink(post.theme),
   );
   return html("article.post", source, text, expand);
 }
@@ -63,33 +76,93 @@ function postsCard(title, remark, shown, pattern) {
   );
 }
 
-/** A list beside the details of its chosen item. */
+/** A list beside the details of its chosen item. Tab stops only at that one, and arrows go through the rest. */
 function browser(list, ...details) {
-  return html("div.browser", html("aside.card", list), html("div.details", details));
+  const hint = "Up and down arrows go through the list";
+  const aside = html("aside.card", { tabindex: -1, "aria-label": hint }, list);
+  aside.addEventListener("keydown", (event) => {
+    const links = [...aside.querySelectorAll("a.item")];
+    const at = links.indexOf(event.target);
+    const next = links[{ ArrowUp: at - 1, ArrowDown: at + 1, Home: 0, End: links.length - 1 }[event.key]];
+    if (!next) return;
+    event.preventDefault();
+    next.focus();
+  });
+  return html("div.browser", aside, html("div.details", details));
 }
 
 function listItem(href, isChosen, colour, ...content) {
   return html(
     colour ? "a.item.hued" : "a.item",
-    { href, "aria-current": isChosen ? "true" : null, style: colour ?? {} },
+    { href, "aria-current": isChosen ? "true" : null, tabindex: isChosen ? 0 : -1, style: colour ?? {} },
     content,
   );
 }
 
-function heading(kind, title, ...facts) {
-  return html("div.heading", html("small", kind), html("h2", title), note(facts.filter(Boolean).join(" · ")));
+/** A list of themes or topics, beside the chosen one's details. */
+function itemBrowser(items, chosen, details) {
+  const row = (item) =>
+    listItem(
+      item.href,
+      item === chosen,
+      item.colour,
+      html("span.topic", item.label),
+      badge(item),
+      html("span.figure", percent(item.share)),
+    );
+  return browser(items.map(row), html("div.hued", { style: chosen.colour }, details));
 }
 
-/** A topic with its course over time, and a figure. */
-function topicRow(topic, figure, pattern) {
+/** A theme or a topic with its course over time, and a figure. */
+function itemRow(item, figure, pattern) {
   return html(
     "li.hued",
-    { style: topic.colour },
-    topicLink(topic, pattern),
-    sparkline(topic) ?? html("span"),
+    { style: item.colour },
+    itemLink(item, pattern),
+    sparkline(item) ?? html("span"),
     html("span.figure", figure),
   );
 }
+
+/** Who writes a theme or a topic, and where. A section counts without those under it. */
+function sourceCards(item) {
+  const own = new Map(item.sections.map(({ group, count }) => [group, count]));
+  for (const { group, count } of item.sections) {
+    if (group.parent) own.set(group.parent, own.get(group.parent) - count);
+  }
+  const homes = [...own].filter(([, count]) => count).map(([group, count]) => ({ group, count }));
+  const total = sum(homes.map(({ count }) => count));
+  const shortName = ({ name, parent, leaf }) =>
+    parent === null ? "(top level)" : parent?.parent?.name ? `…/${parent.leaf}/${leaf}` : name;
+  const sharesCard = (title, cells) => {
+    const rows = descending(cells, ({ count }) => count).map(({ group, count }) => ({
+      label: groupLink(group, shortName(group)),
+      value: count,
+      figure: percent(count / total),
+    }));
+    return rows.length && card(title, null, bars(rows, 6));
+  };
+  const cards = [sharesCard("Who writes it", item.authors), sections.length > 1 && sharesCard("Where", homes)];
+  return cards.some(Boolean) && html("div", cards);
+}
+
+/** The course over time and the example posts of a theme or a topic. */
+function courseAndExamples(item) {
+  const course =
+    summary.recent_from &&
+    item.recent_share !== null &&
+    `${percent(item.earlier_share)} before ${summary.recent_from}, and ${percent(item.recent_share)} since.`;
+  const own = item.words.slice(0, 15).map(({ word }) => folded(word));
+  return [
+    periods.length > 1 &&
+      card(`Share of the ${item.unit} by ${summary.period}`, course, columnChart(item.series, percent)),
+    postsCard("Example posts", null, item.examples, own.length && wholeWords(own)),
+  ];
+}
+
+/** When it was born, unless that is too early to tell from having always been there. */
+const birth = (item) =>
+  periods.findIndex(({ name }) => name === item.born) > periods.length / 4 && `born in ${item.born}`;
 
 /** The topics with one of these trends, the largest change first. */
 function trendCard(title, trends, step) {
@@ -99,7 +172,7 @@ function trendCard(title, trends, step) {
     change,
   );
   const row = (topic) =>
-    topicRow(topic, [
+    itemRow(topic, [
       trends.length > 1 && topic.trend === "new" && badge(topic),
       `${percent(topic.earlier_share)} → ${percent(topic.recent_share)}`,
     ]);

@@ -1,48 +1,53 @@
-// Search: what holds all the words of the query, in any case.
+// Search: what holds all the words of the query, whatever their case, accents and quotes.
 
-function searchView(query) {
-  const terms = query.toLowerCase().split(/\s+/).filter(Boolean);
-  const pattern = new RegExp(`(${anyOf(terms)})`, "i");
-  const matches = (text) => terms.every((term) => text.toLowerCase().includes(term));
-  const hits = (topic) =>
-    topic.words.filter(({ word }) => terms.some((term) => word.toLowerCase().includes(term)));
-  // A whole word counts for more than a part of one.
-  const weight = ({ word, tokens }) => (terms.includes(word.toLowerCase()) ? 100 : 1) * tokens;
-  const foundTopics = descending(
-    topics.filter((topic) => matches(topic.words.map(({ word }) => word).join(" "))),
-    (topic) => sum(hits(topic).map(weight)),
-  );
-  const topicHit = (topic) => {
-    const best = descending(hits(topic), weight)[0];
-    return topicRow(topic, [html("bdi", marked(best.word, pattern)), ` ×${number(best.tokens)}`], pattern);
+const [MISSED, PART, WHOLE_WORDS, EXACT] = [0, 1, 2, 3];
+const QUOTES = /["“”„«»‘]|(?<![\p{L}\p{N}])'|'(?![\p{L}\p{N}])/gu;
+const unquoted = (text) => folded(text).replace(QUOTES, " ").trim().split(/\s+/);
+
+function searchView(query = "") {
+  const terms = unquoted(query).filter(Boolean);
+  const [pattern, whole] = [new RegExp(`(${anyOf(terms)})`, "u"), terms.map((term) => wholeWords([term]))];
+  const grade = (text) => {
+    if (!terms.length || !terms.every((term) => text.includes(term))) return MISSED;
+    return whole.every((each) => each.test(text)) ? WHOLE_WORDS : PART;
+  };
+  const nameGrade = ({ name, leaf = name }) =>
+    [name, leaf].some((text) => terms.length && `${unquoted(text)}` === `${terms}`) ? EXACT : grade(folded(name));
+  const wordsGrade = ({ words }) => grade(folded(words.map(({ word }) => word).join(" ")));
+  const postGrade = (post) => grade((post.folded ??= folded(post.text)));
+
+  const bestWord = ({ words }) =>
+    words.find(({ word }) => whole.some((each) => each.test(folded(word)))) ??
+    words.find(({ word }) => pattern.test(folded(word)));
+  const itemHit = (item) => {
+    const { word, tokens } = bestWord(item);
+    return itemRow(item, [html("bdi", marked(word, pattern)), tokens && ` ×${number(tokens)}`], pattern);
   };
   const groupHit = (group) =>
-    html("li", groupLink(group, marked(group.name, pattern)), mixBar(group.mix), signature(group));
-  const found = (title, items, render) =>
-    items.length &&
-    card(`${title} (${number(items.length)})`, null, paged(html("ul.trends.below"), items, render, 8));
-  const named = (groups) =>
-    descending(
-      groups.filter((group) => matches(group.name)),
-      (group) => group.posts,
-    );
-  const density = ({ text }) => (text.split(pattern).length - 1) / (text.length + 300);
-  const foundPosts = descending(
-    posts.filter((post) => matches(post.text)),
-    density,
-  );
-  const scope =
-    posts.length < summary.posts && `Among the ${counted(posts.length, "post")} that this report quotes.`;
+    html("li", groupLink(group, marked(group.name, pattern)), mixBar(group), signature(group));
+  const list = (render) => (found) => paged(html("ul.trends.below"), found, render, 8);
+  const quotes = (found) => paged(html("div"), found, (post) => postCard(post, pattern), 5);
+  const density = (post) => (post.folded.split(pattern).length - 1) / (post.text.length + 300);
+
+  /** A card of the items that match, by their grade and then by their weight. */
+  const result = (title, items, gradeOf, weight, draw) => {
+    const found = descending(descending(items.filter(gradeOf), weight), gradeOf);
+    const best = found.length && gradeOf(found[0]);
+    return best && { best, card: card(`${title} (${number(found.length)})`, null, draw(found)) };
+  };
   const results = [
-    found("Topics", foundTopics, topicHit),
-    found("Authors", named(authors), groupHit),
-    found("Sections", named(sections), groupHit),
-    postsCard(`Posts (${number(foundPosts.length)})`, scope, foundPosts, pattern),
+    result("Themes", themes, wordsGrade, (theme) => -theme.words.indexOf(bestWord(theme)), list(itemHit)),
+    result("Topics", topics, wordsGrade, (topic) => !topic.is_filler * bestWord(topic).tokens, list(itemHit)),
+    result("Authors", authors, nameGrade, (author) => author.posts, list(groupHit)),
+    result("Sections", sections, nameGrade, (section) => section.posts, list(groupHit)),
+    result("Posts", posts, postGrade, density, quotes),
   ].filter(Boolean);
+  const scope =
+    posts.length < summary.posts
+      ? `the ${number(posts.length)} of ${counted(summary.posts, "post")} that this report quotes`
+      : `all ${counted(posts.length, "post")}`;
   return [
-    heading("Search", query),
-    results.length
-      ? results
-      : card("Nothing found", "Search covers each topic's top words, names, and the quoted posts."),
+    heading("Search", query, `Searched the top words of themes and topics, names, and ${scope}.`),
+    results.length ? descending(results, ({ best }) => best).map(({ card }) => card) : card("Nothing found"),
   ];
 }

@@ -11,7 +11,10 @@ import pytest
 from athdp import ATHDP, Simulation
 from athdp.cli import main
 from athdp.report import Report
+from athdp.report.counts import Division
 from athdp.report.periods import cut_into_periods
+from athdp.report.trends import find_trends
+from athdp.themes.tally import tally
 from streams import Checkpoint, Post
 from topics.report.forums import (
     AWKWARD,
@@ -30,7 +33,7 @@ def tables():
 
 
 def mix(rows, kind, name):
-    return {row["topic"]: row["share"] for row in rows if row[kind] == name}
+    return {row.get("topic", row.get("theme")): row["share"] for row in rows if row[kind] == name}
 
 
 def test_the_tables_agree_with_the_model(tables):
@@ -59,6 +62,41 @@ def test_only_the_late_theme_is_new_and_its_examples_are_about_it(tables):
     (post,) = [row for row in tables["posts"] if row["post"] == best]
     assert (post["author"], post["topic"]) == ("potter", new["topic"])
     assert LATE_THEME in post["text"]
+
+
+def test_every_post_is_exported_with_the_theme_that_assign_gives_it(tables):
+    model = dated_model()
+    themes = model.themes()
+    assert [(row["theme"], row["probability"]) for row in tables["posts"]] == themes.assign(
+        " ".join(post.tokens) for post in model.posts()
+    )
+    assert [(row["label"], row["share"]) for row in tables["themes"]] == [(t.label, t.weight) for t in themes]
+    assert mix(tables["section_themes"], "section", "") == pytest.approx({t.id: t.weight for t in themes})
+    assert [row["label"] for row in tables["topics"]] == [" ".join(topic.words) for topic in model.topics(4)]
+    assert len(Report(model, themes=3).tables()["themes"]) == 3
+
+
+def trend_of(counts):
+    """Of a topic that has so many of each week's 100 posts, for 40 weeks."""
+    is_in = (np.arange(100) < np.array(counts)[:, None]).ravel()
+    periods = cut_into_periods([START + timedelta(weeks=number // 100) for number in range(4000)])
+    trend = find_trends(Division("topic", "tokens", [0, 1], tally(np.arange(4000), is_in * 1)), periods)[1]
+    return trend.trend, periods.names.index(trend.born)
+
+
+def test_what_has_fallen_silent_is_not_rising_and_strays_are_no_birth():
+    assert trend_of([2] * 32 + [20] * 8) == ("rising", 0)
+    assert trend_of([2] * 32 + [40] * 3 + [0] * 5)[0] is None
+    assert trend_of([0, 3, 0, 0, 2] * 2 + [0] * 23 + [20] * 7) == ("new", 33)
+    assert trend_of([1, 0] * 3 + [30, 20] + [0] * 32) == (None, 6)
+
+
+def test_bare_years_are_not_cut_into_months():
+    assert cut_into_periods([START.replace(year=year) for year in (2010, 2012)]).names == [
+        "2010",
+        "2011",
+        "2012",
+    ]
 
 
 def test_rising_fading_and_steady_topics_are_told_apart():
@@ -115,8 +153,12 @@ def test_a_model_of_integer_ids_has_a_report():
 
 
 def test_how_many_posts_are_quoted_is_up_to_the_user():
-    assert Report(dated_model(), examples=0).tables()["posts"] == []
-    assert len(Report(dated_model(), all_posts=True).tables()["posts"]) == 700
+    assert {row["text"] for row in Report(dated_model(), examples=0).tables()["posts"]} == {None}
+    quoted = [
+        Report(dated_model(), **options).html().count('"thread')
+        for options in ({"examples": 0}, {}, {"all_posts": True})
+    ]
+    assert quoted[0] < 5 < quoted[1] < 300 < 660 < quoted[2]
     with pytest.raises(ValueError, match="examples"):
         Report(dated_model(), examples=-1)
 
