@@ -19,7 +19,8 @@ from streams.kernels.lexicon import lexicon_with_room, new_lexicon, word_count
 from streams.text.vocabulary import words_of
 
 _BYTES_A_NAME = 300  # a short string, and its entries in two dictionaries, on 64-bit CPython
-_FEW_TOKENS = 256  # are quicker to make room for than to look up
+_SPARE_ROOM = 2048
+_add_node = direct(add_node)
 _advance, _fill_posts, _set_priors = direct(advance), direct(fill_posts), direct(set_priors)
 
 
@@ -43,6 +44,7 @@ class Forum:
         self.ids_before: Array = np.zeros(0, np.int64)  # likewise: the last topic id given before a post came
         self.posts_learned = 0  # forgotten ones too; it says when a review is due
         self.has_format_1_words = False  # see `content_words`
+        self._room = 0  # for so many more tokens, words, nodes and authors in all
         self.version = 0  # rises with every change, so that what was worked out before is known to be stale
         self.set_priors()
 
@@ -65,23 +67,32 @@ class Forum:
         """Hang posts in the tree and return their nodes. Each keeps its last `longest` tokens, unseated."""
         depths = [len(place.section) + 2 for place in places]
         self.make_room(batch, max(depths), sum(depths), len(authors))
-        posts = np.array([add_node(self.banquet.nodes, self.node_at(place), POST) for place in places])
-        numbers = np.array([self.authors.add_post(author) for author in authors])
+        made = self.banquet.status["topics_made"][0]
+        posts, numbers = np.empty(len(places), np.int64), np.empty(len(places), np.int64)
+        for at, (place, author) in enumerate(zip(places, authors, strict=True)):
+            posts[at] = node = _add_node(self.banquet.nodes, self.node_at(place), POST)
+            numbers[at], self.ids_before[node] = self.authors.add_post(author), made
         _fill_posts(self.banquet, self.lexicon, posts, numbers, batch, longest)
-        self.ids_before[posts] = self.banquet.status["topics_made"]
         self.set_priors()
         return posts
 
     def make_room(self, batch: Batch, depth: int, nodes: int, authors: int) -> None:
         """Make room for the batch's tokens, and for so many more nodes, down to `depth`, and authors."""
-        unseen = tokens = len(batch.tokens)
-        if tokens > _FEW_TOKENS:
-            unseen = int(np.count_nonzero(words_of(self.lexicon, batch) == UNKNOWN_WORD))
-        self.lexicon = lexicon_with_room(self.lexicon, unseen, len(batch.text))
+        tokens, letters = len(batch.tokens), len(batch.text)
+        wanted = tokens + nodes + authors + letters // 8
+        if wanted <= self._room and depth < len(self.banquet.path.levels):
+            self._room -= wanted
+            self.version += 1
+            return
+        spare = min(_SPARE_ROOM, int(self.status.tokens) // 8)  # so that the next few posts need not ask
+        unseen = int(np.count_nonzero(words_of(self.lexicon, batch) == UNKNOWN_WORD))
+        tokens, nodes, authors = tokens + spare, nodes + spare, authors + spare
+        self.lexicon = lexicon_with_room(self.lexicon, unseen + spare, letters + 8 * spare)
         words, authors = len(self.lexicon.words.cells), len(self.authors.numbers) + authors
         self.adopt(allocation.with_room_for_posts(self.banquet, depth, nodes, tokens, words, authors))
         self.times = with_length(self.times, len(self.banquet.nodes.cells))
         self.ids_before = with_length(self.ids_before, len(self.times))
+        self._room = spare
 
     def node_at(self, place: Place) -> int:
         """The node of a section or a thread, made if need be. There must be room."""

@@ -30,7 +30,7 @@ from streams.runtime.threads import side_by_side
 from streams.text.vocabulary import spelled, words_of
 
 STEPS_AT_ONCE = 1 << 17  # the most that is spent on revisits, or on a sweep, before the lock is free again
-_OWN_REVISITS = 4  # the most passes over a new post after the one that seats it
+_OWN_REVISITS = 3  # the most passes over a new post after the one that seats it
 _LARGEST_TABLE = 1 << 11
 _BYTES_A_TOKEN = 16  # of the text whose style a window keeps
 _SMALLEST_ROUND, _LARGEST_ROUND = 1 << 13, 1 << 23  # bytes of tokens

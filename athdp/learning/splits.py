@@ -19,7 +19,8 @@ from streams.runtime.spans import ranges
 
 _REVIEWS = (16, 128), (128, 512), (1024, 4096)  # after every so many posts, so many are looked at
 _INTRUDER, _BURSTING = Bar(4, 7.0), Bar(3, 3.0)
-_FEWEST_MENTIONS, _FEWEST_WORDS, _FEWEST_POSTS = 16, 3, 6
+_FEWEST_MENTIONS, _FEWEST_WORDS, _FEWEST_POSTS = 24, 3, 8
+_LEAST_SURPRISE = 40.0  # nats; every split leaves a topic more for the sampler to pay for
 _FAR_LESS, _TELLING = 0.2, 20  # a share of a word's expected tokens, and enough of them to tell by
 _ABOUT = 0.3  # a share of a topic's tokens
 
@@ -33,7 +34,8 @@ def review(forum: Forum, ledger: Ledger, learned: int) -> None:
         intruders = mentions_in(forum, posts, _INTRUDER, intruders=True)
         if len(intruders) < _FEWEST_MENTIONS or len(set(intruders["post"].tolist())) < _FEWEST_POSTS:
             continue
-        if seeds := [burst.words[0] for burst in bursts_among(intruders, _FEWEST_WORDS, _FEWEST_POSTS)]:
+        bursts = bursts_among(intruders, _FEWEST_WORDS, _FEWEST_POSTS)
+        if seeds := [burst.words[0] for burst in bursts if burst.surprise >= _LEAST_SURPRISE]:
             mentions = mentions_in(forum, posts, _BURSTING)
             for burst in bursts_among(mentions, _FEWEST_WORDS, _FEWEST_POSTS, np.array(seeds)):
                 _settle(forum, burst, posts[burst.posts])

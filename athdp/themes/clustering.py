@@ -11,6 +11,7 @@ from streams.kernels.arrays import Array
 
 _DIMENSIONS_A_THEME, _SPARE_DIMENSIONS, _POWER_STEPS = 2, 8, 5
 _STARTS, _K_MEANS_STEPS, _EM_STEPS = 8, 15, 15
+_SETTLED = 1e-4  # a step of k-means that gains a smaller share is the last
 _SMOOTHING = 0.3  # the prior's part of all the counts
 _SHARPNESS = 1.25  # the inverse temperature
 _SMALLEST_THEME = 0.1  # of the mean size
@@ -82,11 +83,15 @@ def _k_means(points: Array, count: int, random: np.random.Generator) -> tuple[fl
         distances = np.clip(1 - points @ points[chosen[-1]], 0, distances)
         distances[chosen[-1]] = 0
     centres, members = points[chosen], np.eye(len(chosen), dtype=points.dtype)
+    fit = 0.0
     for _ in range(_K_MEANS_STEPS):
         nearest = (points @ centres.T).argmax(1)
-        sums = members[nearest].T @ points
+        sums = members.take(nearest, 0).T @ points
         centres = np.where(sums.any(1, keepdims=True), _unit(sums), centres)
-    return float((sums * centres).sum()), nearest
+        before, fit = fit, float((sums * centres).sum())
+        if fit - before < _SETTLED * fit:
+            break
+    return fit, nearest
 
 
 def _unit(vectors: Array) -> Array:

@@ -106,10 +106,11 @@ class Wording:
     def _neighbours(self) -> Array:
         """[before or after, word]: the word that usually stands there, or -1."""
         words, goes_on, uses = self._text
-        left, right, together = tally(words[:-1][goes_on], words[1:][goes_on])
+        pairs = tally(words[:-1][goes_on], words[1:][goes_on])
+        left, right, together = (part[pairs.counts >= _FEWEST_USES] for part in pairs)
         found = np.full((2, len(uses)), -1)
         for side, (own, other) in enumerate([(right, left), (left, right)]):
-            enough = np.maximum(np.maximum(_USUALLY * uses[own], _NOT_BY_CHANCE * uses[other]), _FEWEST_USES)
+            enough = np.maximum(_USUALLY * uses[own], _NOT_BY_CHANCE * uses[other])
             joined = (together >= enough) & (
                 (uses[other] < _TOO_COMMON * len(words)) | self._overlap(left, right)
             )

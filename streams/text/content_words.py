@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import filterfalse
 
 import regex
 
@@ -16,6 +17,7 @@ _WORD = regex.compile(
     rf"(?V1){_LETTER}++(?:['\u200c\u200d]{_LETTER}++)*+{_SIGNS}|[{_KATAKANA}]++|[{_UNSPACED}]++|{_DOT_NET}"
 )
 _ASCII_WORD = re.compile(rf"[a-z0-9]++(?:'[a-z0-9]++)*+{_SIGNS}|{_DOT_NET}")  # twice as fast as `regex`
+_BLANKS = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 _IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
 # What French, Italian and Catalan join to a vowel.
 _ELIDED = re.compile(r"^(?:[cdjlmnst]|\w*qu|un|(?:a|da|de|ne|su|que)ll|quest)'(?=[aeiouyhàâèéêëìíîïòóôùúûœ])")
@@ -52,21 +54,25 @@ def content_words(text: str, stop_words: frozenset[str] = STOP_WORDS, is_format_
     """
     if is_format_1:
         text = re.sub("[+#.]", " ", _LINK.sub(" ", unicodedata.normalize("NFKC", text).lower()))
-    if text.isascii():
-        text = _LINK.sub(" ", text.lower())
-        words = _ASCII_WORD.findall(text)
-    else:
-        text = _LINK.sub(" ", _lowered(unicodedata.normalize("NFKC", text)).replace("’", "'"))
+    is_ascii = text.isascii()
+    text = text.lower() if is_ascii else _lowered(unicodedata.normalize("NFKC", text)).replace("’", "'")
+    text = _LINK.sub(" ", text) if "://" in text else text
+    if not is_ascii:
         words = [word for run in _WORD.findall(text) for word in _pieces(run, stop_words)]
+    elif "'" in text or "+" in text or "#" in text or ".net" in text:
+        words = _ASCII_WORD.findall(text)
+    else:  # the same words, three times as fast
+        words = text.encode().translate(_BLANKS).decode().split()
     if "'" in text:
-        words = [word.removesuffix("'s") for word in words]
-        words = words if is_format_1 else [_ELIDED.sub("", word) if "'" in word else word for word in words]
+        words = [_bare(word, is_format_1) if "'" in word else word for word in words]
     return [
         word
-        for word in words
-        if word not in stop_words
-        and len(word) <= _LONGEST_WORD
-        and (len(word) > 1 and not word.isdigit() if word.isascii() else _HAS_LETTER.search(word))
+        for word in filterfalse(stop_words.__contains__, words)
+        if (
+            1 < len(word) <= _LONGEST_WORD and not word.isdigit()
+            if is_ascii or word.isascii()
+            else len(word) <= _LONGEST_WORD and _HAS_LETTER.search(word)
+        )
     ]
 
 
@@ -82,6 +88,10 @@ def is_pair(word: str) -> bool:
 
 def characters(text: str) -> list[str]:
     return list(_CHARACTER.findall(text))
+
+
+def _bare(word: str, is_format_1: bool) -> str:
+    return (word if is_format_1 else _ELIDED.sub("", word)).removesuffix("'s")
 
 
 def _lowered(text: str) -> str:

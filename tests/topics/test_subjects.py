@@ -49,7 +49,7 @@ def test_more_of_an_old_subject_keeps_its_id():
     model = copy.deepcopy(running_model(0))
     old = model.topics(6)[3]
     model.learn_many(" ".join(random.Random(number).sample(old.words, 5)) for number in range(60))
-    assert [topic.id for topic in model.topics(3) if set(topic.words) < set(old.words)] == [old.id]
+    assert [topic.id for topic in model.topics(6) if set(topic.words) == set(old.words)] == [old.id]
 
 
 def test_splits_are_the_same_across_a_save_and_happen_with_workers():

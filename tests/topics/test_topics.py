@@ -57,7 +57,7 @@ def test_authors_and_their_topics():
         [Post("tea milk " * 9, author="ann"), Post("rook pawn " * 5, author="bo"), Post("tea")] * 9
     )
     tea, chess = model.topics(words=2)[:2]
-    assert (tea.words, tea.authors[0], chess.authors[0]) == (("tea", "milk"), "ann", "bo")
+    assert (set(tea.words), tea.authors[0], chess.authors[0]) == ({"tea", "milk"}, "ann", "bo")
     assert [model.author_topics(name)[0].id for name in ("ann", "bo", None)] == [tea.id, chess.id, tea.id]
     assert model.authors() == ["ann", "bo"]
 

@@ -12,7 +12,7 @@ from athdp.kernels.banquet.capacity import cells_for_subtree, cells_per_step, ha
 from athdp.kernels.banquet.path import enter, leave
 from athdp.kernels.banquet.state import KEPT, TABLE_MOVES, UNDRAWN, Banquet
 from athdp.kernels.banquet.table_move import gather, move_table
-from athdp.kernels.banquet.token_move import begin_moves, end_moves, move_token
+from athdp.kernels.banquet.token_move import begin_moves, end_moves, move_token, weigh_buckets
 from athdp.kernels.banquet.tree import document_of, next_post
 from streams.kernels.arrays import Array, Record
 from streams.kernels.jit.decorators import entry, kernel, subroutine
@@ -40,6 +40,7 @@ class Visits(NamedTuple):
 def advance(banquet: Banquet, visits: Visits) -> bool:
     """Do the visits in order. Return False if room ran out first."""
     nodes, steps, visit = banquet.nodes.cells, visits.steps, 0
+    author = -1  # whose counts are dense; they stay so from one of their posts to the next
     while visit < len(steps):
         at = visits.cursors[visit]
         if not steps[visit]:
@@ -51,11 +52,18 @@ def advance(banquet: Banquet, visits: Visits) -> bool:
             stop = min(nodes[at.post].length, at.offset + steps[visit])
             if not has_room_for_step(banquet):
                 break
+            if author != nodes[at.post].author:
+                if author >= 0:
+                    end_moves(banquet, author)
+                author = nodes[at.post].author
+                begin_moves(banquet, author)
             reached = _visit(banquet, at.post, at.offset, stop, visits.largest_table, visits.draws)
             steps[visit] -= reached - at.offset
             at.offset = reached
             if reached < stop:
                 break
+    if author >= 0:
+        end_moves(banquet, author)
     leave(banquet, 0)
     return visit == len(steps)
 
@@ -84,7 +92,7 @@ def _visit(banquet: Banquet, post: int, offset: int, stop: int, largest_table: i
         prefetch(banquet.tables.cells, token.table)
         prefetch(banquet.words, token.word)
     bottom = enter(banquet, document)
-    begin_moves(banquet, bottom, node.author)
+    weigh_buckets(banquet, bottom)
     while offset < stop and has_room_for_step(banquet):
         random_before, token = banquet.random[0], tokens[offset]
         is_due = uniform(banquet.random) < banquet.priors[TABLE_MOVES].value and token.table != 0
@@ -96,7 +104,6 @@ def _visit(banquet: Banquet, post: int, offset: int, stop: int, largest_table: i
         if drawn != KEPT:
             move_token(banquet, bottom, token, drawn)
         offset += 1
-    end_moves(banquet, node.author)
     return offset
 
 
@@ -127,5 +134,6 @@ def _try_table_above(banquet: Banquet, bottom: int, author: int, table: int, lar
         move_table(banquet, depth, tables, tokens)
     else:
         banquet.status[0].cells_wanted = wanted
-    begin_moves(banquet, enter(banquet, document), author)
+    begin_moves(banquet, author)
+    weigh_buckets(banquet, enter(banquet, document))
     return bool(fits)

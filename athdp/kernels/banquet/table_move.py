@@ -9,7 +9,7 @@ from athdp.kernels.banquet.seating import chained, seat, unchained, unseat
 from athdp.kernels.banquet.state import AUTHORS, POST, THREAD, WORDS, Banquet
 from athdp.kernels.banquet.token_move import first_above
 from athdp.kernels.banquet.topic_counts import add_count, drop_if_empty, find_or_add, seek
-from athdp.kernels.banquet.topics import settle_spare
+from athdp.kernels.banquet.topics import rename_outnumbered, settle_spare
 from athdp.kernels.banquet.tree import link, unlink
 from streams.kernels.arrays import Array
 from streams.kernels.jit.decorators import kernel, subroutine
@@ -74,6 +74,8 @@ def move_table(banquet: Banquet, depth: int, tables: int, tokens: int) -> None:
         _count(banquet, banquet.authors, authors, old, 1)
     topic = _draw_topic(banquet, depth - 1)
 
+    if topic != old and 0 < banquet.topic_tokens[topic] < tokens:
+        rename_outnumbered(banquet, topic, old)
     link(cells, table, seat(banquet, depth - 1, topic))
     banquet.topic_tokens[topic] += tokens
     _count(banquet, banquet.words, words, topic, 1)

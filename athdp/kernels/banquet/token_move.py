@@ -22,12 +22,18 @@ from streams.kernels.random import uniform
 
 
 @kernel
-def begin_moves(banquet: Banquet, bottom: int, author: int) -> None:
-    """Get ready to move an author's tokens in the document at this depth."""
+def begin_moves(banquet: Banquet, author: int) -> None:
+    """Get ready to move an author's tokens. `weigh_buckets` must follow, for each document."""
     path, width, smoothing = banquet.path, banquet.status[0].width, _smoothing(banquet)
     add_row(banquet.dishes, banquet.authors[author], path.by_author)
     for topic in range(width):
         path.scale[topic] = _scale(banquet.topic_tokens[topic], path.by_author[topic], smoothing)
+
+
+@kernel
+def weigh_buckets(banquet: Banquet, bottom: int) -> None:
+    """Work out each level's share of the beta bucket, for the document at this depth."""
+    path, width = banquet.path, banquet.status[0].width
     for depth in range(bottom + 1):
         path.levels[depth].scaled = dot(path.customers[depth], path.scale, width)
 

@@ -19,10 +19,26 @@ def settle_spare(banquet: Banquet) -> bool:
             return False
         ids[status.spare] = 0
     elif not ids[status.spare]:
-        status.topics_made += status.shards
-        ids[status.spare] = status.topics_made + status.shard
+        ids[status.spare] = _new_id(banquet)
     choose_spare(banquet)
     return True
+
+
+@kernel
+def rename_outnumbered(banquet: Banquet, topic: int, source: int) -> None:
+    """A topic that is joined by more tokens than it has will mean what they mean, so it gives up its id.
+
+    It takes their topic's id if they were all of that, unless another shard may still be using it.
+    """
+    inherits = not banquet.topic_tokens[source] and banquet.status[0].shards == 1
+    banquet.topic_ids[topic] = banquet.topic_ids[source] if inherits else _new_id(banquet)
+
+
+@kernel
+def _new_id(banquet: Banquet) -> int:
+    status = banquet.status[0]
+    status.topics_made += status.shards
+    return int(status.topics_made + status.shard)
 
 
 @kernel
