@@ -17,10 +17,10 @@ from streams.kernels.arrays import Array
 from streams.provenance.ledger import Ledger
 from streams.runtime.spans import ranges
 
-_REVIEWS = (16, 128), (128, 512), (1024, 4096)  # after every so many posts, so many are looked at
+# After every so many posts, so many are looked at, for bursts of so many nats.
+_REVIEWS = (16, 128, 15.0), (128, 512, 30.0), (1024, 4096, 120.0)
 _INTRUDER, _BURSTING = Bar(4, 7.0), Bar(3, 3.0)
-_FEWEST_MENTIONS, _FEWEST_WORDS, _FEWEST_POSTS = 24, 3, 8
-_LEAST_SURPRISE = 40.0  # nats; every split leaves a topic more for the sampler to pay for
+_FEWEST_MENTIONS, _FEWEST_WORDS, _FEWEST_POSTS = 16, 3, 6
 _FAR_LESS, _TELLING = 0.2, 20  # a share of a word's expected tokens, and enough of them to tell by
 _ABOUT = 0.3  # a share of a topic's tokens
 
@@ -28,14 +28,14 @@ _ABOUT = 0.3  # a share of a topic's tokens
 def review(forum: Forum, ledger: Ledger, learned: int) -> None:
     """Count so many more posts as learned, and do the reviews that are then due."""
     before, forum.posts_learned = forum.posts_learned, forum.posts_learned + learned
-    for period, count in _REVIEWS:
+    for period, count, nats in _REVIEWS:
         if before // period == forum.posts_learned // period or not len(posts := latest_posts(ledger, count)):
             return
         intruders = mentions_in(forum, posts, _INTRUDER, intruders=True)
         if len(intruders) < _FEWEST_MENTIONS or len(set(intruders["post"].tolist())) < _FEWEST_POSTS:
             continue
         bursts = bursts_among(intruders, _FEWEST_WORDS, _FEWEST_POSTS)
-        if seeds := [burst.words[0] for burst in bursts if burst.surprise >= _LEAST_SURPRISE]:
+        if seeds := [burst.words[0] for burst in bursts if burst.surprise >= nats]:
             mentions = mentions_in(forum, posts, _BURSTING)
             for burst in bursts_among(mentions, _FEWEST_WORDS, _FEWEST_POSTS, np.array(seeds)):
                 _settle(forum, burst, posts[burst.posts])
