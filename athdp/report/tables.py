@@ -49,7 +49,7 @@ def quoted_posts(counts: Counts, tables: dict[str, Table], examples: int) -> Tab
 def _theme_tables(counts: Counts, periods: Periods, most: int) -> dict[str, Table]:
     themes = Table(("theme", "label", "posts", "share", *Trend._fields), [])
     words, examples = Table(("theme", "word"), []), Table(("theme", "post"), [])
-    sizes = np.bincount(counts.by_theme.cells.columns).tolist()
+    sizes = np.bincount(counts.by_theme.cells.columns, minlength=len(counts.themes)).tolist()
     for theme, size, trend in zip(counts.themes, sizes, find_trends(counts.by_theme, periods), strict=True):
         themes.rows.append((theme.id, theme.label, size, theme.weight, *trend))
         words.rows.extend((theme.id, word) for word in theme.words)

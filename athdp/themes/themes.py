@@ -19,7 +19,7 @@ from streams.text.tokenizers import Message, Tokenizer
 
 MOST_THEMES = 200
 _READABLE = 20  # the most themes that are chosen unasked
-_COVERED = 0.96  # no more are chosen than it takes topics to hold this share of what is not filler
+_COVERED, _LARGE = 0.96, 0.02  # shares of the tokens that are not filler
 _SHOWN = 5  # examples, sections and authors
 _TELLING = 50  # the words of a theme by which its examples are chosen
 SHORT_POST = 20  # tokens added to a post's length, so that "thanks" is not the purest example
@@ -103,8 +103,10 @@ def _main(chances: Array) -> Array:
 
 
 def _readable_number(held: Holdings) -> int:
+    """No more than there are topics that are large, or that are needed to cover most of the text."""
     tokens = np.sort(np.bincount(held.corpus.topics, minlength=len(held.is_filler))[~held.is_filler])[::-1]
-    topics = int(np.searchsorted(tokens.cumsum(), _COVERED * tokens.sum())) + 1
+    covering = int(np.searchsorted(tokens.cumsum(), _COVERED * tokens.sum())) + 1
+    topics = max(covering, int((tokens > _LARGE * tokens.sum()).sum()))
     return max(2, min(_READABLE, topics, round(len(held.ids) ** 0.5 / 2)))
 
 
