@@ -12,7 +12,7 @@ from athdp.cli.opener import OPENER
 from athdp.report.exports import csv_line
 from athdp.themes.themes import MOST_THEMES
 from streams.cli.console import AsJson, ModelPath, counted, out, print_json, print_line
-from streams.cli.sources import Encoding, Fields, Format, Sources, read_posts
+from streams.cli.sources import Encoding, Fields, Format, Markup, Pattern, Sources, read_posts
 from streams.errors import BadValue
 
 Count = Annotated[
@@ -51,11 +51,13 @@ def assign(
     format: Format = None,
     fields: Fields = None,
     encoding: Encoding = "utf-8",
+    pattern: Pattern = None,
+    markup: Markup = None,
     as_json: AsJson = False,
 ) -> None:
     """Give each row its theme, as CSV. A row without an id has its number. Nothing is learned."""
     found = OPENER.load(path).themes(count)
-    stream = enumerate(read_posts(sources, format, fields, encoding), 1)
+    stream = enumerate(read_posts(sources, format, fields, encoding, pattern=pattern, markup=markup), 1)
     rows = list(islice(stream, _POSTS_AT_ONCE))  # a wrong source fails before anything is printed
     sys.stdout.write("" if as_json else csv_line(_COLUMNS))
     while rows:

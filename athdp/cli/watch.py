@@ -11,7 +11,20 @@ from athdp.cli.views import alert_text
 from athdp.queries.subjects import THRESHOLD
 from streams.cli.commands import Every, MaxMemory, Name, print_tally, size_in_bytes
 from streams.cli.console import AsJson, ModelPath, out, print_json
-from streams.cli.sources import Encoding, Fields, Follow, Format, SkipBad, Sources, open_sources
+from streams.cli.sources import (
+    Dates,
+    Encoding,
+    Fields,
+    Follow,
+    Format,
+    Headers,
+    Markup,
+    Pattern,
+    Skip,
+    SkipBad,
+    Sources,
+    open_sources,
+)
 from streams.runtime.signals import Signals
 
 
@@ -23,6 +36,11 @@ def watch(
     format: Format = None,
     fields: Fields = None,
     encoding: Encoding = "utf-8",
+    pattern: Pattern = None,
+    dates: Dates = None,
+    markup: Markup = None,
+    skip: Skip = None,
+    headers: Headers = None,
     skip_bad: SkipBad = False,
     name: Name = None,
     every: Every = 60.0,
@@ -32,7 +50,19 @@ def watch(
 ) -> None:
     """Learn as `learn` does, and print each new or surging subject with its words, authors and posts."""
     limit, signals = size_in_bytes(max_memory), Signals()
-    reader = open_sources(sources, format, fields, encoding, follow, skip_bad)
+    reader = open_sources(
+        sources,
+        format,
+        fields,
+        encoding,
+        follow,
+        skip_bad,
+        pattern=pattern,
+        dates=dates,
+        markup=markup,
+        skip=skip,
+        headers=headers,
+    )
     checkpoint, model = OPENER.writing(path, None, every, not reader.replayable, **settings(**chosen))
     closed: list[BaseException] = []  # by the reader of the output; rich answers that with SystemExit
 

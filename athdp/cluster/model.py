@@ -58,7 +58,7 @@ class ShardedATHDP(TopicModel, ShardedModel):
         **settings: Any,
     ) -> None:
         super().__init__(make_tokenizer(tokens))
-        self._settings = _shardable(Settings.from_keywords({"style": False, **settings}))
+        self._configure(_shardable(Settings.from_keywords({"style": False, **settings})))
         self._start(folder, shards, self._settings, self._tokenizer.size)
 
     def __repr__(self) -> str:
@@ -194,7 +194,7 @@ class ShardedATHDP(TopicModel, ShardedModel):
         return Contents({"settings": asdict(self._settings)}, {})
 
     def _restore(self, contents: Contents) -> None:
-        self._settings = _shardable(Settings.restore(contents))
+        self._configure(_shardable(Settings.restore(contents)))
         count, entries = contents.fact("shards", {"count": int})["count"], self._ledger.entries.values()
         require(all(0 <= entry.place < count and entry.size > 0 for entry in entries), "a post's shard")
 

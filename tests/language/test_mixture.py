@@ -101,6 +101,16 @@ def test_the_words_of_a_forgotten_message_keep_no_weights(tmp_path, times):
     assert lm._predictor.words(lm.tokenizer.pack("Quillon"))[0][3] not in weights_of(lm, tmp_path / "a")[1]
 
 
+def test_a_held_word_does_not_show_that_a_forgotten_message_had_it_first():
+    lm = InfiniteMarkovModel()
+    lm.learn_many(TEA * COMMON)
+    lm.learn("Quillon has mumps", id="secret")
+    lm.learn("Quillon Marlow")
+    lm.forget(id="secret")
+    quillon, marlow, _ = lm._memory.state.mixer.rarities[lm._memory.history > 0][-3:]
+    assert quillon == marlow
+
+
 FLOODS = {
     "a line": lambda _: "Buy cheap watches now at the best shop in town, my friend!",
     "a word": lambda _: "lol",

@@ -19,7 +19,7 @@ from imm.kernels.experts import (
     word_classes,
 )
 from imm.kernels.experts.class_network import ClassNetwork, new_class_network
-from imm.kernels.experts.embeddings import INPUTS, Embeddings, count_context, count_of, new_embeddings
+from imm.kernels.experts.embeddings import COMMON, INPUTS, Embeddings, count_context, count_of, new_embeddings
 from imm.kernels.experts.gate import Gate, new_gate
 from imm.kernels.experts.pace import PACE, ROUTINE, take_step
 from imm.kernels.experts.recall import (
@@ -155,7 +155,9 @@ def _look_ahead(mixer: Mixer, words: Array, positions: Array, row: int) -> None:
 
 @kernel
 def _rarity(mixer: Mixer, word: int) -> int:
-    return word_cache.rarity_of(count_of(mixer.embeddings, word), mixer.held[0]) * int(word >= 0)
+    """Small counts are all alike, or a token's rarity would tell whether a forgotten message had its word."""
+    count = count_of(mixer.embeddings, word)
+    return word_cache.rarity_of(count * int(count >= COMMON), mixer.held[0]) * int(word >= 0)
 
 
 # Learning and forgetting
