@@ -29,7 +29,7 @@ _NEW_HERE = math.log(0.01)  # a word less likely than this is new in its place
 _OPEN_PLACE = math.log(0.1)  # where a blank is likelier than this, any word may fill it
 _MOST_SURPRISE = 12.0  # nats, of one word; beyond it lies only the cost of a new word's spelling
 _ORDINARY = 0.9  # the share of recent lines that the threshold takes for normal
-_LEAST_ORDINARY = 3.0  # nats, so that a very regular log does not make every variation an alert
+_LEAST_ORDINARY = 5.0  # nats, so that a very regular log does not make every variation an alert
 _RECENT_LINES = 500
 _LINES_BETWEEN_ADJUSTMENTS = 20
 
@@ -69,10 +69,11 @@ class Watcher:
         matches = list(islice(_WORD.finditer(line), _MOST_WORDS))
         words = [BLANK if _VARYING.fullmatch(match[0]) else match[0][:_LONGEST_WORD] for match in matches]
         surprises, pattern = self._read(words)
-        self._model.learn(words)
         new = sum(word != kept for word, kept in zip(words, pattern, strict=True))
+        # The pattern goes first, or the model learns that a blank comes only after a line with a new word.
         if 0 < new <= len(pattern) - pattern.count(BLANK):  # a line of mostly new words is no pattern
             self._model.learn(pattern)
+        self._model.learn(words)
 
         worst = surprises.index(max(surprises))
         start, end = matches[worst].span() if worst < len(matches) else (len(line), len(line))
