@@ -3,12 +3,12 @@
 import sys
 
 from imm import InfiniteMarkovModel
-from imm.sample_text import python_reference
+from imm.sample_text import reference_prose
 from streams import read
 
 lm = InfiniteMarkovModel()
-lm.learn_many(read(sys.argv[1], format="paragraphs") if len(sys.argv) > 1 else python_reference())
+lm.learn_many(read(sys.argv[1]) if len(sys.argv) > 1 else reference_prose())
 
-for prompt in "The", "When a", "If":
+for _ in range(5):
     # max_copy keeps it from quoting more than 15 tokens in a row.
-    print(prompt + lm.generate(prompt, max_tokens=60, temperature=0.6, max_copy=15), end="\n\n")
+    print(lm.generate(min_tokens=8, max_chars=280, max_copy=15), end="\n\n")

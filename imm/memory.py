@@ -10,15 +10,17 @@ import numpy as np
 from imm.kernels.blend import new_blend
 from imm.kernels.experts.mixture import Mixer, mixer_with_room
 from imm.kernels.experts.recall import lose_history
-from imm.kernels.learn.job import PROGRESS, reseat_all, run_job
+from imm.kernels.learn.job import PROGRESS, WRITTEN, reseat_all, run_job
 from imm.kernels.learn.tasks import LEARN, TASK, Task
+from imm.kernels.query.occurrences import Occurrences, chain_positions
+from imm.kernels.spacing import Spacing, new_spacing, write_gaps
 from imm.kernels.state import State
 from imm.kernels.tree.capacity import room_for_path
 from imm.kernels.tree.dishes import dish_count
 from imm.kernels.tree.layout import BLOCK, ROOT, Tree, tree_with_room
 from imm.results import END, UNKNOWN
-from streams.kernels.arrays import Array, bytes_held, with_length
-from streams.kernels.batch import END_WORD, FIRST_WORD, UNKNOWN_WORD, Batch, batch_of_ids
+from streams.kernels.arrays import LONGEST_ARRAY, Array, bytes_held, with_length, zeros
+from streams.kernels.batch import END_WORD, FIRST_WORD, UNKNOWN_WORD, Batch, batch_of_ids, batch_of_tokens
 from streams.kernels.jit.decorators import direct
 from streams.kernels.lexicon import lexicon_with_room
 from streams.text.vocabulary import Vocabulary, live_words, spellings
@@ -41,16 +43,24 @@ class Cached(Generic[Value]):
         return self._value
 
 
+def _no_occurrences() -> Occurrences:
+    return Occurrences(zeros(0, np.int32), zeros(0, np.int32), zeros(0, np.int32))
+
+
 class Memory:
     """Owns the `State` that the kernels work on. Only its methods replace an array of it.
 
     `state` and its named parts, `tree`, `history`, `lexicon` and `closed_size`, are for anyone
     to read under the model's lock, and not to keep: growing replaces them. `version` changes with every job,
     and every cache is valid for one version. `blend` is scratch that it keeps large enough for any query.
+    Given a `spacing`, it learns the gaps between tokens too.
     """
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, spacing: Spacing | None = None) -> None:
         self._set_state(state)
+        self.spacing, self.keeps_gaps = spacing or new_spacing(), spacing is not None
+        self._written, self._occurrences = zeros(1, WRITTEN), _no_occurrences()
+        self._chained_version = -1
         self.version, self.blend = next(_versions), new_blend(self.word_limit())
         self.clear: Callable[[Array], None] | None = None  # zeroes a new index, perhaps on several threads
         self._reserved, self._run_job, self.reseat_all = 0, direct(run_job), direct(reseat_all)
@@ -83,7 +93,19 @@ class Memory:
         return max(len(self.lexicon.words.cells), FIRST_WORD + self.closed_size)
 
     def bytes_held(self) -> int:
-        return bytes_held((self.state, self.blend))
+        return bytes_held((self.state, self.spacing, self.blend))
+
+    def occurrences(self) -> Occurrences:
+        """An index of the history. It is made for the first query that needs it, and catches up for each."""
+        if self._chained_version != self.version or self._occurrences.history is not self.history:
+            (_, newest, older), (start, stop) = self._occurrences, self._written[0].tolist()
+            if 8 * len(newest) <= len(self.history) or not len(newest):
+                newest = zeros(1 << (len(self.history) >> 3).bit_length(), np.int32)
+                older, start, stop = zeros(0, np.int32), 0, len(self.history)
+            self._occurrences = Occurrences(self.history, newest, with_length(older, len(self.history)))
+            chain_positions(self._occurrences, start, min(stop, len(self.history)))
+            self._written[0], self._chained_version = (LONGEST_ARRAY, 0), self.version
+        return self._occurrences
 
     # Learning and unlearning
 
@@ -101,8 +123,10 @@ class Memory:
         self.version = next(_versions)
         job = np.fromiter(tasks, TASK, len(tasks)) if isinstance(tasks, list) else np.array(tasks, TASK)
         progress = np.zeros(1, PROGRESS)
-        while not self._run_job(self.state, batch, job, progress):
-            if job[progress[0].task].opcode & LEARN:
+        while not self._run_job(self.state, self.spacing, batch, job, progress, self._written):
+            if progress[0].gap_bytes_wanted:
+                self._grow_gaps(2 * BLOCK, int(progress[0].gap_bytes_wanted))
+            elif job[progress[0].task].opcode & LEARN:
                 self._grow(_LEAST_RESERVED, int(progress[0].letters_wanted))
             else:  # forgetting must work when memory is short, so it asks for the least
                 self.replace_tree(tree_with_room(self.tree, 0, 0, 0, _LEAST_RESERVED))
@@ -143,6 +167,8 @@ class Memory:
 
     def grow_history(self, length: int) -> None:
         words, mixer = with_length(self.history, length), self.state.mixer
+        if self.keeps_gaps:
+            self.spacing = self.spacing._replace(gaps=with_length(self.spacing.gaps, len(words)))
         self._replace(
             tree=self.tree._replace(words=words, depths=with_length(self.tree.depths, len(words))),
             mixer=mixer and mixer._replace(rarities=with_length(mixer.rarities, len(words))),
@@ -152,6 +178,12 @@ class Memory:
         """Put word numbers at positions where no token is seated."""
         self.grow_history(start + len(words))
         self.history[start : start + len(words)] = words
+
+    def write_gaps(self, positions: Array, gaps: Sequence[bytes]) -> None:
+        """Give their gaps to tokens that were learned without."""
+        distinct = set(gaps)
+        self._grow_gaps(len(distinct) + 1, sum(map(len, distinct)))
+        write_gaps(self.spacing, positions, batch_of_tokens(gaps))
 
     def keep_positions(self, kept: Array, top: int) -> None:
         """Shorten the history below `top` to these positions, and update all that points into it."""
@@ -163,8 +195,10 @@ class Memory:
         changes: list[tuple[Array, Array | slice, Array | int]] = [
             (children, chains, -moved_to[-children[chains]])
         ]
-        for column in self.history, self.tree.depths, *([mixer.rarities] if mixer else []):
+        others = [self.spacing.gaps] * self.keeps_gaps + ([mixer.rarities] if mixer else [])
+        for column in self.history, self.tree.depths, *others:
             changes += (column, slice(len(kept)), column[kept]), (column, slice(len(kept), top), 0)
+        self._occurrences = _no_occurrences()
         for array, where, new in changes:
             array[where] = new
         if mixer:
@@ -191,6 +225,9 @@ class Memory:
         self.grow_mixer(2 * BLOCK, word_limit)
         self.grow_blend(word_limit)
         self._replace(lexicon=lexicon)
+
+    def _grow_gaps(self, gaps: int, letters: int) -> None:
+        self.spacing = self.spacing._replace(lexicon=lexicon_with_room(self.spacing.lexicon, gaps, letters))
 
     def _with_room_for(self, tokens: int) -> Tree:
         tree, census = self.tree, self.tree.census[0]

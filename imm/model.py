@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 
 from imm.kernels.learn.tasks import ADMIT, Task
-from imm.kernels.state import State
+from imm.kernels.spacing import new_spacing
 from imm.learning.messages import Messages
 from imm.learning.writer import Writer
 from imm.memory import Memory
@@ -23,6 +23,7 @@ from imm.queries.predictor import LocalPredictor
 from imm.results import Completion, Explanation, Phrase
 from imm.settings import Settings
 from imm.storage.arpa import arpa_text
+from imm.storage.spacing import export_spacing, restored_memory
 from imm.storage.state import export_state, must_relearn, restore_state
 from streams import checks
 from streams.base import notebook
@@ -89,7 +90,8 @@ class InfiniteMarkovModel(LanguageModel):
         settings = Settings(
             adaptive, max_order, fixed_order, stop_prior, discount, strength, window, workers, seed
         )
-        self._set_up(settings, settings.new_state(self._tokenizer))
+        spacing = new_spacing() if self._tokenizer.keeps_gaps else None
+        self._set_up(settings, Memory(settings.new_state(self._tokenizer), spacing))
 
     def __repr__(self) -> str:
         stats = self.stats()
@@ -204,7 +206,7 @@ class InfiniteMarkovModel(LanguageModel):
         """Like `generate`, in pieces that add up to its result."""
         predictor = self._predictor_for("generate_stream", more, Keywords)
         options = sampling_options(self._tokenizer, max_tokens, temperature, top_k, top_p, seed, more)
-        return Generation(predictor, prompt, options).pieces(self._lock)
+        return Generation(predictor, prompt, options).pieces(self._lock, options.seed)
 
     def generate_many(
         self,
@@ -217,18 +219,22 @@ class InfiniteMarkovModel(LanguageModel):
         device: Any = None,
         **more: Unpack[Keywords],
     ) -> list[Any]:
-        """Like `generate`, for each prompt. With a `device`, torch draws for all of them at once."""
+        """Like `generate`, for each prompt. With a `device` and `smoothed`, torch draws for all at once."""
         predictor = self._predictor_for("generate_many", more, Keywords)
         options = sampling_options(self._tokenizer, max_tokens, temperature, top_k, top_p, seed, more)
         prompts = list(frames.messages("prompts", prompts))
         seeds = np.random.SeedSequence(options.seed).generate_state(len(prompts), np.uint64).tolist()
-        seeded = [options._replace(seed=seed) for seed in seeds]
-        generations = [Generation(predictor, *each) for each in zip(prompts, seeded, strict=True)]
-        if device is None:
-            return [generation.whole(self._lock) for generation in generations]
-        dense, packed = self._guided(origin_of(**more), device), [each.packed for each in generations]
-        drawn = dense.draw_together(packed, seeded[0], self._lock) if prompts else []
-        return list(map(Generation.result, generations, drawn))
+        dense = None if device is None else self._guided(origin_of(**more), device)
+        generations: list[Generation] = []
+        for at, prompt in enumerate(prompts):  # equal prompts in a row are laid out once
+            is_same = at and isinstance(prompt, str) and prompt is prompts[at - 1]
+            generations.append(generations[-1] if is_same else Generation(predictor, prompt, options))
+        drawn: Sequence[list[Any] | None] = [None] * len(prompts)
+        if dense and options.smoothed and prompts:
+            packed = [generation.packed for generation in generations]
+            drawn = dense.draw_together(packed, options._replace(seed=seeds[0]), self._lock)
+        generations.reverse()  # each is let go once it is done, with its scratch
+        return [generations.pop().whole(self._lock, *each) for each in zip(seeds, drawn, strict=True)]
 
     # Looking inside
 
@@ -245,8 +251,8 @@ class InfiniteMarkovModel(LanguageModel):
             parts = arpa_text(self._memory, order)
         replace_file(path, parts)
 
-    def _set_up(self, settings: Settings, state: State) -> None:
-        self._settings, self._memory = settings, Memory(state)
+    def _set_up(self, settings: Settings, memory: Memory) -> None:
+        self._settings, self._memory = settings, memory
         self._admission: Messages = Messages(self._memory, self._ledger, self._tokenizer, settings.window)
         self._predictor: LocalPredictor = LocalPredictor(self._memory, self._tokenizer)
         self._guidance = Guidance(self._admission)
@@ -278,10 +284,15 @@ class InfiniteMarkovModel(LanguageModel):
     def _export(self) -> Contents:
         self._admission.close_gaps()
         arrays = export_state(self._memory.state, self._admission.top)
+        arrays |= export_spacing(self._memory, self._admission.top)
         return Contents({"settings": asdict(self._settings)}, arrays)
 
     def _restore(self, contents: Contents) -> None:
         settings = Settings.restore(contents)
-        self._set_up(settings, restore_state(contents, self._ledger, settings.new_state(self._tokenizer)))
+        state = restore_state(contents, self._ledger, settings.new_state(self._tokenizer))
+        keeps_gaps = self._tokenizer.keeps_gaps
+        self._set_up(
+            settings, restored_memory(contents, self._ledger, state) if keeps_gaps else Memory(state)
+        )
         if must_relearn(contents, self._memory.state):
             self._memory.run([Task(ADMIT, 0, len(self._memory.history))])

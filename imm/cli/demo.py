@@ -11,21 +11,23 @@ from rich.text import Text
 
 from imm.cli.display import bar, by_order, order_legend, ranking, shown
 from imm.model import InfiniteMarkovModel
-from imm.sample_text import python_reference
+from imm.sample_text import reference_prose
 from streams.cli.console import out
 from streams.cli.sources import Encoding, Format, read_posts
 from streams.errors import BadValue
 from streams.text import words
 from streams.text.escaping import printable
+from streams.text.sentences import sentences
 
 _STEPS = 7
 _MOST_HELD_OUT = 300
+_MOST_EXPLAINED = 40  # tokens
 
 
 def demo(
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SOURCE]...", help="By default, Python's language reference."),
+        typer.Argument(metavar="[SOURCE]...", help="By default, the prose of Python's language reference."),
     ] = None,
     format: Format = None,
     encoding: Encoding = "utf-8",
@@ -33,7 +35,7 @@ def demo(
 ) -> None:
     """Watch a model learn a text, then predict, write and explain."""
     texts = (
-        [post.text for post in read_posts(sources, format, None, encoding)] if sources else python_reference()
+        [post.text for post in read_posts(sources, format, None, encoding)] if sources else reference_prose()
     )
     texts = [text for text in texts if words.split(text[:200])]
     if not texts:
@@ -46,7 +48,7 @@ def demo(
     _learn(lm, texts, held_out)
     _predict(lm, texts)
     _heading("Generated text")
-    for text in lm.generate_many([""] * 4, max_tokens=80, temperature=0.6, seed=seed, min_tokens=10):
+    for text in lm.generate_many([""] * 4, seed=seed, min_tokens=10, max_chars=300):
         out.print(Padding(Text(printable(text)), (0, 0, 1, 2), expand=False))
     _explain(lm, held_out or texts)
 
@@ -70,7 +72,7 @@ def _learn(lm: InfiniteMarkovModel, texts: list[str], held_out: list[str]) -> No
 
 
 def _predict(lm: InfiniteMarkovModel, texts: list[str]) -> None:
-    openings = Counter(words.join("", words.split(text[:200])[:2]) for text in texts)
+    openings = Counter(lm.detokenize(words.split(text[:200])[:2]).strip() for text in texts)
     _heading("What comes next")
     panels = [
         Group(
@@ -83,9 +85,9 @@ def _predict(lm: InfiniteMarkovModel, texts: list[str]) -> None:
 
 
 def _explain(lm: InfiniteMarkovModel, texts: list[str]) -> None:
-    sentences = [
-        lm.explain(text[:1000].partition(". ")[0].rstrip(".") + ".")[:40] for text in texts[:_MOST_HELD_OUT]
-    ]
-    varied = max(sentences, key=lambda sentence: (len({each.order for each in sentence}), len(sentence)))
-    _heading("Each word's Markov order: how many words, itself included, its prediction drew on")
-    out.print(Padding(Group(by_order(varied), order_legend()), (0, 0, 0, 2), expand=False))
+    explained = (lm.explain(sentences(text[:1000])[0])[:-1] for text in texts[:_MOST_HELD_OUT])
+    varied = max(explained, key=lambda it: (len(it) <= _MOST_EXPLAINED, len({each.order for each in it})))
+    _heading("Markov order: a word of order n was predicted from the n - 1 tokens before it")
+    note = Text("Familiar phrases reach high orders. The start of the text counts as a token.", "dim")
+    shown_text = by_order(lm, varied[:_MOST_EXPLAINED])
+    out.print(Padding(Group(shown_text, order_legend(), note), (0, 0, 0, 2), expand=False))

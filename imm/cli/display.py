@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from rich.table import Table
 from rich.text import Text
 
-from imm.results import END, Explanation, Marker, Token
-from streams.text import words
+from imm.model import InfiniteMarkovModel
+from imm.results import Explanation, Marker, Token
 from streams.text.escaping import printable
 
 ORDER_COLOURS = ("bright_black", "blue", "cyan", "green", "yellow", "red", "magenta")
@@ -34,13 +34,12 @@ def ranking(rows: Iterable[tuple[Text, float]], width: int = 30) -> Table:
     return table
 
 
-def by_order(explanations: Sequence[Explanation]) -> Text:
+def by_order(lm: InfiniteMarkovModel, explanations: Sequence[Explanation]) -> Text:
     """A sentence with each word in the colour of its Markov order."""
     line = Text()
     for each in explanations:
-        if each.token is not END:
-            piece = printable(words.join(line.plain, [str(each.token)]))
-            line.append(piece, ORDER_COLOURS[min(each.order, len(ORDER_COLOURS)) - 1])
+        piece = printable(lm.detokenize([each.token], line.plain))
+        line.append(piece, ORDER_COLOURS[min(each.order, len(ORDER_COLOURS)) - 1])
     return line
 
 

@@ -91,8 +91,12 @@ def generate(
     top_k: Annotated[int | None, typer.Option(help="Draw among so many likeliest tokens.")] = None,
     top_p: Annotated[float | None, typer.Option(help="Draw among the likeliest, up to this share.")] = None,
     stop: Annotated[list[str] | None, typer.Option(help="End before this string. Repeatable.")] = None,
-    block: Annotated[list[str] | None, typer.Option(help="Never draw this token. Repeatable.")] = None,
+    block: Annotated[
+        list[str] | None, typer.Option(help="Never write this word or phrase. Repeatable.")
+    ] = None,
     max_copy: Annotated[int | None, typer.Option(help="The most learned tokens to repeat in a row.")] = None,
+    max_chars: Annotated[int | None, typer.Option(help="End at a sentence's end within so many.")] = None,
+    smoothed: Annotated[bool, typer.Option("--smoothed", help="Draw from the whole distribution.")] = False,
     seed: Annotated[int | None, typer.Option(min=0, help="The same seed gives the same text.")] = None,
     device: Device = None,
     as_json: AsJson = False,
@@ -108,6 +112,8 @@ def generate(
                 min_tokens=min_tokens,
                 blocked=block or (),
                 max_copy=max_copy,
+                max_chars=max_chars,
+                smoothed=smoothed,
             )
             for continuation in continuations:
                 if as_json:

@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from imm.kernels.query.draft import judge_word
 from imm.kernels.query.score import lay_out_messages
 from imm.kernels.tree.layout import LEAD, LONGEST_ORDER
 from imm.memory import Memory
 from imm.parallel.round import shards_of
+from imm.queries.drafting import Drafting
 from imm.queries.options import SamplingOptions
 from imm.queries.predictor import Predictor, Sampler, word_by_word
 from streams.cluster import ShardGroup
@@ -36,9 +38,7 @@ class ShardedPredictor(Predictor):
         return np.asarray(self._ask_owner("best", words, position, k))
 
     def sampler(self, options: SamplingOptions) -> Sampler:
-        if options.max_copy:
-            raise BadValue("max_copy needs the whole history, which no shard has")
-        record, random = options.for_kernel(), random_state(options.seed)
+        record, random = _without_max_copy(options.for_kernel()), random_state(options.seed)
 
         def draw(words: Array, position: int) -> int:
             blocked = options.blocked_words(self.memory.lexicon)
@@ -47,8 +47,33 @@ class ShardedPredictor(Predictor):
 
         return word_by_word(draw)
 
+    def write(
+        self, drafting: Drafting, floor: int, stop: int, option: Array, factors: Array, random: Array
+    ) -> int:
+        texts, draft, progress = drafting.texts, drafting.draft, drafting.draft.progress[0]
+        _without_max_copy(option)
+        drafting.read(floor)
+        while progress.position < stop:
+            how = (
+                int(progress.depth),
+                bool(progress.backs_off),
+                option,
+                draft.barred[: progress.barred],
+                factors,
+            )
+            word, random[:] = self._ask_owner("follower", draft.words, int(progress.position), *how, random)
+            if judge_word(texts, draft, option, word):
+                break
+        return int(progress.position)
+
     def _ask_owner(self, method: str, words: Array, position: int, *arguments: Any) -> Any:
         """Call the one shard that has the context of this position."""
         (owner,) = shards_of(words, np.array([position], np.int32), self._group.count).tolist()
         context = words[max(position - LONGEST_ORDER, 0) : position]
         return self._group.ask(method, {owner: (context, *arguments)})[0]
+
+
+def _without_max_copy(option: Array) -> Array:
+    if option[0].max_copy:
+        raise BadValue("max_copy needs the whole history, which no shard has")
+    return option

@@ -11,6 +11,7 @@ import numpy as np
 from imm.cluster import root
 from imm.cluster.thin_history import OPENING, ThinHistory, check_thin_history
 from imm.kernels.learn.tasks import SEAT, UNSEAT
+from imm.kernels.query.followers import draw_one_follower
 from imm.kernels.query.sample import continue_words
 from imm.kernels.query.score import probabilities_at
 from imm.kernels.query.top_k import predict
@@ -101,6 +102,22 @@ class LanguageShard:
         words, at = np.pad(context, (0, 1)), len(context)
         continue_words(self._memory.blend, self._memory.state, words, at, at + 1, options, blocked, random)
         return int(words[at]), options, random
+
+    def follower(
+        self,
+        context: Array,
+        depth: int,
+        backs_off: bool,
+        options: Array,
+        barred: Array,
+        factors: Array,
+        random: Array,
+    ) -> tuple[int, Array]:
+        """A word that was seen after the context, and what drawing it has made of `random`."""
+        memory, how = self._memory, (depth, backs_off, options, barred, factors, random)
+        return draw_one_follower(
+            memory.tree, memory.blend, np.pad(context, (0, 1)), len(context), *how
+        ), random
 
     def tokens(self, places: Array, sizes: Array) -> tuple[Array, Array, Array]:
         """The shard's tokens of these messages: their numbers among all of them, their words and depths."""

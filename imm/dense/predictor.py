@@ -14,6 +14,7 @@ from imm.kernels.blend import CANDIDATE
 from imm.kernels.query.batch_rows import SPAN, Contexts, lay_out_contexts, mark_copies
 from imm.kernels.tree.layout import LEAD
 from imm.memory import Cached
+from imm.queries.drafting import Drafting
 from imm.queries.guidance import Guidance, Leaning
 from imm.queries.options import SamplingOptions
 from imm.queries.predictor import LocalPredictor, Predictor, Sampler, word_by_word
@@ -57,6 +58,18 @@ class DensePredictor(Predictor):
     def sampler(self, options: SamplingOptions) -> Sampler:
         draw = self._drawer(options)
         return word_by_word(lambda words, at: draw(_prefixes_of(words, at, at))[0])
+
+    def write(
+        self, drafting: Drafting, floor: int, stop: int, option: Array, factors: Array, random: Array
+    ) -> int:
+        return self._local.write(drafting, floor, stop, option, factors, random)
+
+    def factors(self) -> Array:
+        if (tilt := self._tilt()) is None:
+            return super().factors()
+        factors = np.zeros(self.memory.word_limit())
+        factors[self.memory.columns()] = np.exp(tilt)
+        return factors
 
     def distribution(self, contexts: list[Packed]) -> torch.Tensor:
         return self._rows(self._contexts(contexts))

@@ -13,6 +13,7 @@ import numpy as np
 
 from imm.kernels.experts.embeddings import PLACES
 from imm.kernels.learn.tasks import ADMIT, ERASE, LEARN, RESAMPLE, SEAT, TASK, UNSEAT, WRITE, Task
+from imm.kernels.spacing import has_gaps
 from imm.kernels.tree.layout import CUT, LEAD, START
 from imm.learning.batches import batches
 from imm.memory import NO_BATCH, Memory
@@ -37,8 +38,9 @@ class OpenMessage:
     room: int = 0  # the tokens that fit in its stretch of the history
 
 
-# A message's word numbers or their spellings, its end included; its marker; and if it is open, its identity.
-_Copy = tuple[Packed, int, OpenMessage | None]
+# A message's word numbers or their spellings, its end included; its gaps' numbers and their spellings; its
+# marker; and if it is open, its identity.
+_Copy = tuple[Packed, Array, bytes, int, OpenMessage | None]
 
 
 class _Job(Uninterrupted):
@@ -244,21 +246,30 @@ class Messages(LocalAdmission[Packed, _Copy]):
         if entry.size != len(message.tokens) + 1:
             return False
         held = self.memory.history[entry.place : entry.place + entry.size]
-        return held[-1] == END_WORD and np.array_equal(held[:-1], words_of(self.memory.lexicon, message))
+        if held[-1] != END_WORD or not np.array_equal(held[:-1], words_of(self.memory.lexicon, message)):
+            return False
+        return has_gaps(
+            self.memory.spacing, entry.place, int(self.memory.history[entry.place - 1] == CUT), message
+        )
 
     def _copy(self, id: str, entry: Entry) -> _Copy:
         memory, place = self.memory, entry.place
         words = memory.history[place : place + entry.size]
         kept = words.copy() if memory.closed_size else spelled(memory.lexicon, words, SEPARATOR)
-        return kept, memory.history.item(place - 1), self.open_messages.get(id)
+        gaps = memory.spacing.gaps[place : place + entry.size].astype(np.int32)
+        spaces = spelled(memory.spacing.lexicon, gaps, SEPARATOR)
+        return kept, gaps, spaces, memory.history.item(place - 1), self.open_messages.get(id)
 
     def _put_back(self, id: str, entry: Entry, copy: _Copy) -> None:
-        (kept, marker, open_message), size = copy, entry.size
+        (kept, gaps, spaces, marker, open_message), size = copy, entry.size
         packed = kept[kept != END_WORD] - FIRST_WORD if self.memory.closed_size else AT_SEPARATORS + kept
         self._make_history_room(LEAD + size)
         with _Job(self, self._tokenizer.batch([packed])) as job:
             job.write(self._add(id, entry.author, size, size), size, 0, len(job.batch.tokens), marker)
             job.added.add(id)
+        if len(known := np.flatnonzero(gaps)):
+            written = spaces.split(SEPARATOR)
+            self.memory.write_gaps(self.ledger.entries[id].place + known, [written[at] for at in known])
         if open_message:
             self.open_messages[id], open_message.room = open_message, size
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from imm.queries.generation import ending_of
+from imm.queries.drafting import ENDING, Drafting
 from imm.queries.predictor import LocalPredictor
 from imm.results import Completion
 from streams.errors import BadType
@@ -19,7 +19,6 @@ from streams.text import words
 _SURE = 0.8  # a phrase goes on while the probability of all its further tokens stays above this
 _LONGEST_PHRASE = 8  # further tokens
 _MOST_EXPANSIONS = 150  # in the search of a model that spells words out
-_LAST_CHUNK = regex.compile(r"(?r)\S*$")
 _WHOLE_WORD = regex.compile(r"\s*\W*\w+(?:['’-]\w+)*+(?=[^\w'’\ufffd-])")
 
 
@@ -29,34 +28,32 @@ def complete(predictor: LocalPredictor, typed: str, k: int) -> list[Completion]:
         raise BadType("complete needs a model of text, not of integer ids")
     if not k:
         return []
-    prefix = _LAST_CHUNK.search(typed, max(0, len(typed) - 1000))[0]  # type: ignore[index]
+    prefix = words.last_chunk(typed)
     if kind not in ("words", "whitespace"):
         return _spell_out(predictor, typed, len(typed) - len(prefix), k)
     if kind == "words" and prefix:
-        prefix = _unfinished(prefix)
+        prefix = words.unfinished(prefix)
     return _look_up(predictor, typed, len(typed) - len(prefix), k)
 
 
-def _unfinished(chunk: str) -> str:
-    """The end of a run of characters that more letters would add to: "don'" is, and "stop," is not."""
-    longer = words.split(chunk + "x")[-1][:-1]
-    return "" if longer.endswith(".") else longer
-
-
 def _look_up(predictor: LocalPredictor, typed: str, start: int, k: int) -> list[Completion]:
-    tokenizer, before, prefix = predictor.tokenizer, typed[:start], typed[start:]
-    context, position = predictor.words(tokenizer.pack(before, "typed"), room=_LONGEST_PHRASE + 2)
-    before = ending_of(before)
+    before, prefix = typed[:start], typed[start:]
+    drafting = Drafting(predictor, before, predictor.tokenizer.pack(before, "typed"), _LONGEST_PHRASE + 2)
+    context, position = drafting.words, drafting.first
     shares: Counter[str] = Counter()
     word_of: dict[str, int] = {}
     for word, token, probability in _candidates(predictor, context, position, prefix, 2 * k + 1):
-        text = _in_typed_case(token, prefix) if prefix else tokenizer.continuation(before, [token])
+        text = _in_typed_case(token, prefix) if prefix else token
         shares[text] += probability
         word_of.setdefault(text, word)
     completions = []
     for text, share in shares.most_common():
         context[position] = word_of[text]
-        text += tokenizer.continuation(before + text, _sure_tokens(predictor, context, position + 1))
+        stop = _sure_until(predictor, context, position + 1)
+        if stop > position + 1 or not prefix:
+            drafting.read(stop)
+            first, *further = drafting.pieces(stop)
+            text = "".join([text if prefix else first, *further])
         if text != prefix:
             completions.append(Completion(text, start, min(share, 1.0)))
         if len(completions) == k:
@@ -91,7 +88,8 @@ def _in_typed_case(word: str, prefix: str) -> str:
     return word[0].upper() + word[1:] if prefix[0].isupper() and word.islower() else word
 
 
-def _sure_tokens(predictor: LocalPredictor, context: Array, start: int) -> list[str]:
+def _sure_until(predictor: LocalPredictor, context: Array, start: int) -> int:
+    """Write the words that the model is sure of, and return where they stop."""
     position, probability = start, 1.0
     while position < start + _LONGEST_PHRASE:
         ((word, mass),) = predictor.best(context, position, 1).tolist()
@@ -100,14 +98,14 @@ def _sure_tokens(predictor: LocalPredictor, context: Array, start: int) -> list[
             break
         context[position] = word
         position += 1
-    return predictor.memory.tokens(context[start:position]) if position > start else []
+    return position
 
 
 def _spell_out(predictor: LocalPredictor, typed: str, start: int, k: int) -> list[Completion]:
     """Best-first search over characters, bytes or word pieces, up to the end of a word."""
     tokenizer, prefix = predictor.tokenizer, typed[start:]
     context, position = predictor.words(tokenizer.pack(typed, "typed"), room=_MOST_EXPANSIONS)
-    ending = ending_of(typed)
+    ending = typed[-ENDING:]
     shares: Counter[str] = Counter()
     ties = count()
     frontier: list[tuple[float, int, list[int]]] = [(-1.0, next(ties), [])]

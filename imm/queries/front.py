@@ -1,9 +1,10 @@
 """The public methods that whole and sharded models share. They check arguments and take the lock."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
+from imm.queries.drafting import detokenized
 from imm.queries.generation import Generation
 from imm.queries.guidance import origin_of
 from imm.queries.options import Keywords, Origin, check_keywords, sampling_options
@@ -16,8 +17,10 @@ from streams.base.perplexity import perplexity
 from streams.errors import BadValue
 from streams.events import Post
 from streams.formats import frames
+from streams.kernels.batch import UNKNOWN_WORD
 from streams.kernels.lexicon import word_count
 from streams.text.tokenizers import Message, Packed
+from streams.text.vocabulary import words_of
 
 
 class LanguageModel(StreamModel):
@@ -80,18 +83,34 @@ class LanguageModel(StreamModel):
     ) -> Any:
         """Draw the rest of a message: text to append to `prompt`, or a list of integer ids.
 
-        Temperature (0 takes the likeliest token), `top_k` and `top_p` apply in this order.
+        It draws among the tokens that were seen after the last few, closes brackets and quotes, and does not
+        loop. Temperature (0 takes the likeliest token), `top_k` and `top_p` apply in this order.
 
         Args:
             stop: end before the first of these strings.
             min_tokens: do not draw END sooner.
-            blocked: tokens never to draw.
+            max_chars: return at most so many characters, up to the end of a sentence.
+            blocked: words and phrases never to write, in any case, or ids.
             max_copy: never repeat more than this many tokens of a learned message in a row.
+            smoothed: draw from all of `distribution` instead, as the paper does.
             author, section, thread: write as this author would, there. See `join`.
         """
         predictor = self._predictor_for("generate", more, Keywords) if more else self._predictor
         options = sampling_options(self._tokenizer, max_tokens, temperature, top_k, top_p, seed, more)
-        return Generation(predictor, prompt, options).whole(self._lock)
+        return Generation(predictor, prompt, options).whole(self._lock, options.seed)
+
+    def detokenize(self, tokens: Sequence[Any], prompt: Message = "") -> Any:
+        """What to append to `prompt` so that these tokens follow it, spaced as the model has learned."""
+        tokenizer, predictor = self._tokenizer, self._predictor
+        packed, context = (
+            tokenizer.pack(list(checks.plural("tokens", tokens)), "tokens"),
+            tokenizer.pack(prompt, "prompt"),
+        )
+        with self._lock:
+            words = words_of(predictor.memory.lexicon, tokenizer.batch([packed]))
+            if UNKNOWN_WORD in words:
+                return tokenizer.continuation(prompt, tokenizer.tokens(packed))
+            return detokenized(predictor, prompt, context, words)
 
     def stats(self) -> Stats:
         with self._lock:

@@ -1,109 +1,258 @@
-"""The generation loop, which turns a sampler's words into a continuation, whole or in pieces."""
+"""The generation loop: it has drafts drawn until one keeps the caller's limits, and gives it out as text."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from itertools import accumulate
 from typing import Any
 
-from imm.queries.cursor import Context
+import numpy as np
+
+from imm.kernels.query.occurrences import has_pair
+from imm.kernels.query.prefixes import mark_fitting
+from imm.queries.drafting import Drafting
 from imm.queries.options import SamplingOptions
 from imm.queries.predictor import Predictor
+from imm.queries.stops import StopScanner, split_at_stop
 from streams.errors import BadValue
-from streams.text.tokenizers import Message, text_of
-from streams.text.words import join
+from streams.kernels.arrays import Array
+from streams.kernels.batch import END_WORD, UNKNOWN_WORD
+from streams.kernels.random import random_state
+from streams.text import words
+from streams.text.sentences import sentences
+from streams.text.tokenizers import Message, Packed, text_of
 
-INCOMPLETE = "\ufffd"  # what half of a character decodes to
-_STRIDE = 32  # tokens between two looks for a stop string, when nobody waits for them
-_ENDING = 128  # characters
+_MOST_DRAFTS = 200  # that are too long
+_MOST_BANS = 2000
+_NEXT_SEED = 0xD1B54A32D192ED03  # what is added to a seed for the next draw of a smoothed draft
+_PHRASE_REACH = 1000  # characters or ids of the prompt in which a blocked phrase may begin
 
 
 class Generation:
-    """One prompt's continuation. It takes the model's lock only while it draws, and keeps no word numbers."""
+    """One prompt's continuations. It takes the model's lock only while it draws one."""
 
-    def __init__(self, predictor: Predictor, prompt: Message, options: SamplingOptions) -> None:
+    def __init__(
+        self, predictor: Predictor, prompt: Message, options: SamplingOptions, packed: Packed = None
+    ) -> None:
         self._predictor, self._prompt, self._options = predictor, prompt, options
-        self.packed = predictor.tokenizer.pack(prompt, "prompt")
-        if options.stops and not isinstance(predictor.tokenizer.continuation(prompt, []), str):
-            raise BadValue("stop needs a model that generates text")
+        self.packed = predictor.tokenizer.pack(prompt, "prompt") if packed is None else packed
+        self._nothing = predictor.tokenizer.continuation(prompt, []) if predictor.tokenizer.size else ""
+        self._is_text = isinstance(self._nothing, str)
+        for name, is_given in ("stop", options.stops), ("max_chars", options.max_chars is not None):
+            if is_given and not self._is_text:
+                raise BadValue(f"{name} needs a model that generates text")
+        self._is_checked = options.max_chars is not None or (options.blocked and options.blocked.has_phrases)
+        self._option, self._random, self._version = options.for_kernel(), random_state(0), -1
 
-    def whole(self, lock: AbstractContextManager[object]) -> Any:
-        predictor, options = self._predictor, self._options
-        if options.stops:
-            return "".join(self.pieces(lock, _STRIDE))
+    def whole(self, lock: AbstractContextManager[object], seed: int, drawn: list[Any] | None = None) -> Any:
+        """`drawn` is the tokens of a first draft, if that was made elsewhere."""
         with lock:
-            words, start = predictor.words(self.packed, room=options.max_tokens)
-            stop = predictor.sampler(options)(words, start, len(words))
-            tokens = predictor.memory.tokens(words[start:stop])
-        return predictor.tokenizer.continuation(self._prompt, tokens)
+            self._prepare(seed)
+            stop = self._draw(self._drafting.first, []) if drawn is None else self._adopt(drawn)
+            ended = stop < self._limit
+            if self._is_checked or not (ended or self._options.smoothed or not self._is_text):
+                pieces = self._settle(stop)
+                text = (
+                    "".join(pieces)
+                    if self._is_text
+                    else self._drafting.text(self._drafting.first + len(pieces))
+                )
+            else:
+                text = self._drafting.text(stop, ended)
+                (text,) = self._closed([text], stop)
+        if not self._options.stops:
+            return text
+        shown, held, _ = split_at_stop(text, self._options.stops)
+        return shown + held
 
-    def result(self, tokens: list[Any]) -> Any:
-        """The continuation that these tokens make, if they were drawn elsewhere."""
-        text = self._predictor.tokenizer.continuation(self._prompt, tokens)
+    def pieces(self, lock: AbstractContextManager[object], seed: int) -> Iterator[Any]:
+        """The continuation, a token at a time. If the model changes between two, the rest is drawn anew."""
         scanner = StopScanner(self._options.stops)
-        return scanner.push(text) + scanner.held if self._options.stops else text
+        for piece in self._pieces(lock, seed):
+            if ready := scanner.push(piece) if self._is_text else piece:
+                yield ready
+            if scanner.stopped:
+                return
+        if scanner.held:
+            yield scanner.held
 
-    def pieces(self, lock: AbstractContextManager[object], stride: int = 1) -> Iterator[Any]:
-        """The continuation, `stride` tokens at a time. The model is free between the pieces."""
-        tokenizer, prompt, scanner = self._predictor.tokenizer, self._prompt, StopScanner(self._options.stops)
-        waiting: list[Any] = []  # tokens that end in half of a character
-        for tokens in self._tokens(lock, stride):
-            waiting += tokens
-            text = tokenizer.continuation(prompt, waiting)
-            if not isinstance(text, str):
-                waiting = []
-                yield text
-            elif not text.endswith(INCOMPLETE):
-                prompt, waiting = ending_of(text_of(prompt) + text), []
-                if ready := scanner.push(text):
-                    yield ready
-                if scanner.stopped:
-                    return
-        if waiting or scanner.held:
-            yield scanner.push(tokenizer.continuation(prompt, waiting)) + scanner.held
-
-    def _tokens(self, lock: AbstractContextManager[object], stride: int) -> Iterator[list[Any]]:
-        predictor, max_tokens = self._predictor, self._options.max_tokens
-        context, sample = Context(predictor.tokenizer.tokens(self.packed)), predictor.sampler(self._options)
-        for done in range(0, max_tokens, stride):
-            count = min(stride, max_tokens - done)
+    def _pieces(self, lock: AbstractContextManager[object], seed: int) -> Iterator[Any]:
+        rest = self
+        while True:
             with lock:
-                words, start = context.words(predictor, count)
-                tokens = predictor.memory.tokens(words[start : sample(words, start, start + count)])
-            context.tokens += tokens
-            if tokens:
-                yield tokens
-            if len(tokens) < count:
+                rest._prepare(seed)
+                drafting = rest._drafting
+                pieces = rest._settle(rest._draw(drafting.first, []))
+                tokens, seed = drafting.tokens(drafting.first + len(pieces)), int(rest._random[0])
+            for count, piece in enumerate(pieces, 1):
+                yield piece
+                if piece and count < len(pieces) and rest._version != self._predictor.memory.version:
+                    rest = rest._after(tokens[:count], pieces[:count])
+                    break
+            else:
                 return
 
+    def _after(self, tokens: list[Any], pieces: list[Any]) -> "Generation":
+        """The generation of what is left after these tokens."""
+        tokenizer, options = self._predictor.tokenizer, self._options
+        text = "".join(pieces) if self._is_text else ""
+        left = options._replace(
+            max_tokens=options.max_tokens - len(tokens),
+            min_tokens=max(options.min_tokens - len(tokens), 0),
+            max_chars=None if options.max_chars is None else options.max_chars - len(text),
+            finishes_word=False,
+        )
+        packed = tokenizer.pack(tokenizer.tokens(self._context) + tokens)
+        prompt = text_of(self._prompt) + text if self._is_text else self._prompt
+        return Generation(self._predictor, prompt, left, packed)
 
-class StopScanner:
-    """Looks for stop strings in text that comes in pieces.
+    # Drawing
 
-    `held` is the text that it keeps back because it may begin one. Show that too if the text ends first.
-    """
+    def _prepare(self, seed: int) -> None:
+        """Lay the prompt out in the model's present word numbers, unless that is done."""
+        predictor, options = self._predictor, self._options
+        if self._version != predictor.memory.version:
+            room = (
+                min(options.max_tokens, 4 * options.max_chars + 8)
+                if options.max_chars
+                else options.max_tokens
+            )
+            self._drafting, self._context = Drafting(predictor, self._prompt, self.packed, room), self.packed
+            self._blocked = options.blocked_words(predictor.memory.lexicon)
+            self._drafting.block(self._blocked)
+            self._closes = self._is_text and not options.smoothed
+            if not options.smoothed:
+                self._factors = self._first_factors = predictor.factors()
+                if options.finishes_word and room and text_of(self._prompt):
+                    self._leave_out_fragment(room)
+            self._limit, self._version = self._drafting.first + room, predictor.memory.version
+        self._random[0] = seed
 
-    def __init__(self, stops: tuple[str, ...]) -> None:
-        self._stops, self.held, self.stopped = stops, "", False
+    def _leave_out_fragment(self, room: int) -> None:
+        """If the prompt stops inside a word, have the first draw be among the words that begin so.
 
-    def push(self, piece: str) -> str:
-        """Return the text that can be shown now. Push no more once it has `stopped`."""
-        ready, self.held, self.stopped = split_at_stop(self.held + piece, self._stops)
-        return ready
+        A known word counts as whole, unless only a longer one has been seen after the word before it.
+        """
+        predictor, text, whole = self._predictor, text_of(self._prompt), self._drafting
+        tokenizer, lexicon = predictor.tokenizer, predictor.memory.lexicon
+        if tokenizer.name not in ("words", "whitespace"):
+            return
+        if has_pair(whole.texts.occurrences, whole.words, whole.first - 1):
+            return
+        if not (fragment := words.unfinished(text) if tokenizer.keeps_gaps else words.last_chunk(text)):
+            return
+        fits = np.zeros(predictor.memory.word_limit())
+        mark_fitting(lexicon, tokenizer.batch([tokenizer.pack([fragment])]), fits)
+        context = tokenizer.pack(text.removesuffix(fragment))
+        drafting = Drafting(predictor, self._prompt, context, room, fragment)
+        drafting.block(self._blocked)
+        greedy, at = self._options._replace(top_k=1, max_copy=0).for_kernel(), drafting.first
+        if predictor.write(drafting, at, at + 1, greedy, fits, self._random) == at:
+            return
+        is_known = UNKNOWN_WORD not in whole.words[at : whole.first]
+        if not is_known or has_pair(whole.texts.occurrences, drafting.words, at):
+            self._drafting, self._context = drafting, context
+            self._first_factors = fits * self._factors if len(self._factors) else fits
 
+    def _draw(self, floor: int, banned: list[Any]) -> int:
+        """Draw on from `floor`, where the `banned` tokens may not come. Return where the draft stops."""
+        drafting, options = self._drafting, self._options
+        is_first = floor == drafting.first
+        if banned or (is_first and drafting.fragment):
+            if (
+                self._draw_words(floor, floor + 1, options.blocking(banned, self._predictor.tokenizer))
+                == floor
+            ):
+                return floor
+            floor += 1
+        return self._draw_words(floor, self._limit, options)
 
-def ending_of(text: str) -> str:
-    """A short text after which tokens are spaced as after this one: its end, behind any quote left open."""
-    if len(text) <= 2 * _ENDING:
-        return text
-    end = text[-_ENDING:]
-    quotes = (mark for mark in "\"'" if join(f"{text} x", [mark]) != join(f"{end} x", [mark]))
-    return f"{''.join(quotes)} {end}"
+    def _draw_words(self, floor: int, limit: int, options: SamplingOptions) -> int:
+        predictor, drafting = self._predictor, self._drafting
+        if options.smoothed:
+            seed, least = int(self._random[0]), max(options.min_tokens - (floor - drafting.first), 0)
+            self._random[0] = (seed + _NEXT_SEED) % 2**64
+            stop = predictor.sampler(options._replace(seed=seed, min_tokens=least))(
+                drafting.words, floor, limit
+            )
+            drafting.read(stop + (stop < limit))
+            return stop
+        factors = self._first_factors if floor == drafting.first else self._factors
+        if options is self._options:
+            return predictor.write(drafting, floor, limit, self._option, factors, self._random)
+        drafting.block(options.blocked_words(predictor.memory.lexicon))
+        stop = predictor.write(drafting, floor, limit, self._option, factors, self._random)
+        drafting.block(self._blocked)
+        return stop
 
+    def _adopt(self, tokens: list[Any]) -> int:
+        drafting, predictor = self._drafting, self._predictor
+        numbers, stop = predictor.words(predictor.tokenizer.pack(tokens[: self._limit - drafting.first]))
+        own: Array = numbers[stop - min(len(tokens), self._limit - drafting.first) : stop]
+        if UNKNOWN_WORD in own:  # it has been forgotten meanwhile
+            return self._draw(drafting.first, [])
+        stop = drafting.first + len(own)
+        drafting.words[drafting.first : stop], drafting.words[stop] = own, END_WORD
+        drafting.read(stop + 1)
+        return stop
 
-def split_at_stop(text: str, stops: tuple[str, ...]) -> tuple[str, str, bool]:
-    """The text that can be shown, the rest that must wait, and whether a stop string has come."""
-    found = [(at + len(stop), at) for stop in stops if (at := text.find(stop)) >= 0]
-    if found:
-        return text[: min(found)[1]], "", True
-    beginnings = (stop[:size] for stop in stops for size in range(1, min(len(stop), len(text) + 1)))
-    cut = len(text) - max(map(len, filter(text.endswith, beginnings)), default=0)
-    return text[:cut], text[cut:], False
+    # Checking
+
+    def _settle(self, stop: int) -> list[Any]:
+        """The pieces of a draft that keeps the limits, beginning with the one that is drawn up to `stop`."""
+        drafting, options = self._drafting, self._options
+        bans: dict[int, list[Any]] = {}
+        drafts = banned = 0
+        while drafts < (1 if options.top_k == 1 else _MOST_DRAFTS) and banned < _MOST_BANS:
+            ended = stop < self._limit
+            pieces = drafting.pieces(stop, ended)
+            pieces = self._closed(pieces, stop) if ended else pieces
+            shown, _, stopped = (
+                split_at_stop("".join(pieces), options.stops) if options.stops else ("", "", False)
+            )
+            at = self._first_blocked(pieces, len(shown) if stopped else None)
+            if at is not None and stop > drafting.first:
+                bans = {place: tokens for place, tokens in bans.items() if place <= at}
+                bans.setdefault(at, []).append(drafting.tokens(stop)[at])
+                stop, banned = self._draw(drafting.first + at, bans[at]), banned + 1
+                continue
+            if stopped and (options.max_chars is None or len(shown) <= options.max_chars):
+                return pieces
+            if at is None and (kept := self._fitted(pieces, ended)) is not None:
+                return kept
+            stop, bans, drafts = self._draw(drafting.first, []), {}, drafts + 1
+        return []
+
+    def _first_blocked(self, pieces: list[Any], limit: int | None) -> int | None:
+        if not (self._options.blocked and self._options.blocked.has_phrases):
+            return None
+        before = text_of(self._prompt) if self._is_text else self._predictor.tokenizer.tokens(self.packed)
+        return self._options.blocked.first_in(before[-_PHRASE_REACH:], pieces, limit)
+
+    def _fitted(self, pieces: list[Any], ended: bool) -> list[Any] | None:
+        """Cut a draft that is too long at the end of a sentence. None if `max_chars` leaves none."""
+        options, drafting = self._options, self._drafting
+        if options.max_chars is None and (ended or not self._closes):
+            return pieces
+        most, text = options.max_chars, "".join(pieces)
+        if ended and most is not None and len(text) <= most:
+            return pieces
+        before = text_of(self._prompt)[-_PHRASE_REACH:]
+        counts = {end: count for count, end in enumerate(accumulate(map(len, pieces)), 1)}
+        # A capital after the text shows whether its last sentence is complete.
+        parts, start, ends = sentences(f"{before}{text} A")[:-1], -len(before), []
+        for part in parts:
+            ends.append(start + len(part.rstrip()))
+            start += len(part)
+        cuts = [counts[end] for end in reversed(ends) if end > 0 and end in counts]
+        cuts = [count for count in cuts if count >= options.min_tokens]
+        # Where something is open at the end of every sentence, it is closed there.
+        for count in sorted(cuts, key=lambda count: bool(drafting.closers(drafting.first + count - 1))):
+            kept = self._closed(pieces[:count], drafting.first + count - 1)
+            if most is None or sum(map(len, kept)) <= most:
+                return kept
+        return pieces if most is None else None
+
+    def _closed(self, pieces: list[str], position: int) -> list[str]:
+        """The pieces, with whatever closes all that is open at this position."""
+        closers = self._drafting.closers(position) if self._closes else ""
+        return [*pieces[:-1], "".join(pieces[-1:]).rstrip() + closers] if closers else pieces

@@ -1,11 +1,13 @@
 """The options of generation, checked once for every sampler."""
 
+import os
 from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, Self, TypedDict
 
 import numpy as np
 
 from imm.kernels.query.sample import OPTIONS
+from imm.queries.blocking import Blocked
 from streams import checks
 from streams.errors import BadType, BadValue
 from streams.kernels.arrays import Array
@@ -33,6 +35,8 @@ class Keywords(Origin, total=False):
     min_tokens: int
     blocked: Collection[Any]
     max_copy: int | None
+    max_chars: int | None
+    smoothed: bool
 
 
 class SamplingOptions(NamedTuple):
@@ -42,18 +46,27 @@ class SamplingOptions(NamedTuple):
     temperature: float
     top_k: int
     top_p: float
-    seed: int | None
+    seed: int
     stops: tuple[str, ...]
     min_tokens: int
-    blocked: Batch | None
+    blocked: Blocked | None
+    barred: Batch | None  # the tokens that are never drawn
     max_copy: int
+    max_chars: int | None
+    smoothed: bool
+    finishes_word: bool = True  # if the prompt stops inside one
 
     def for_kernel(self) -> Array:
-        """A new OPTIONS record, in which the kernel counts `min_tokens` down."""
+        """A new OPTIONS record, in which the smoothed sampler counts `min_tokens` down."""
         return np.array([(self.temperature, self.top_k, self.top_p, self.min_tokens, self.max_copy)], OPTIONS)
 
     def blocked_words(self, lexicon: Lexicon) -> Array:
-        return _NO_WORDS if self.blocked is None else words_of(lexicon, self.blocked)
+        return _NO_WORDS if self.barred is None else words_of(lexicon, self.barred)
+
+    def blocking(self, tokens: list[Any], tokenizer: Tokenizer) -> Self:
+        """The same options, with these tokens barred besides the blocked ones."""
+        tokens = [*tokens, *(self.blocked.tokens if self.blocked else ())]
+        return self._replace(barred=tokenizer.batch([tokenizer.pack(tokens)]))
 
 
 def sampling_options(
@@ -64,28 +77,27 @@ def sampling_options(
     top_k = 0 if top_k is None else checks.integer("top_k", top_k, 1)
     if temperature < 1e-6:
         temperature, top_k = 1.0, 1
-    return SamplingOptions(
+    options = SamplingOptions(
         max_tokens,
         temperature,
         top_k,
         1.0 if top_p is None else checks.number("top_p", top_p, 1e-12, 1),
-        None if seed is None else checks.integer("seed", seed, 0, 2**64 - 1),
+        int.from_bytes(os.urandom(8)) if seed is None else checks.integer("seed", seed, 0, 2**64 - 1),
         () if more.get("stop") is None else _stop_strings(more["stop"]),
         checks.integer("min_tokens", more["min_tokens"], 0, max_tokens) if "min_tokens" in more else 0,
-        _batch(more["blocked"], tokenizer) if "blocked" in more else None,
+        Blocked(more["blocked"], tokenizer) if "blocked" in more else None,
+        None,
         0 if more.get("max_copy") is None else checks.integer("max_copy", more["max_copy"], 1, 1000),
+        None if more.get("max_chars") is None else checks.integer("max_chars", more["max_chars"], 1),
+        checks.flag("smoothed", more["smoothed"]) if "smoothed" in more else False,
     )
+    return options.blocking([], tokenizer) if options.blocked else options
 
 
 def check_keywords(caller: str, given: Iterable[str], allowed: Collection[str]) -> None:
     for name in given:
         if name not in allowed:
             raise BadType(f"{caller}() got an unexpected keyword {name!r}")
-
-
-def _batch(blocked: Iterable[Any], tokenizer: Tokenizer) -> Batch | None:
-    tokens = list(checks.plural("blocked", blocked))
-    return tokenizer.batch([tokenizer.pack(tokens, "blocked")]) if tokens else None
 
 
 def _stop_strings(stop: Any) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from itertools import chain
 import numpy as np
 
 from imm.kernels.blend import CANDIDATE
+from imm.kernels.query.draft import write_draft
 from imm.kernels.query.phrases import best_phrases, write_context
 from imm.kernels.query.prefixes import top_completions
 from imm.kernels.query.sample import continue_words
@@ -17,6 +18,7 @@ from imm.kernels.query.top_k import predict
 from imm.kernels.state import State, for_another_thread
 from imm.kernels.tree.layout import LEAD, START, nodes_in_order
 from imm.memory import Memory
+from imm.queries.drafting import Drafting, detokenized
 from imm.queries.options import SamplingOptions
 from imm.results import END, Explanation, Phrase, Prediction, Token
 from streams.kernels.arrays import Array, zeros
@@ -28,6 +30,8 @@ from streams.text.tokenizers import Packed, Tokenizer
 from streams.text.vocabulary import words_of
 
 _MARKERS = np.full(LEAD, START, np.int32)
+_NO_FACTORS = np.empty(0)
+_write_draft = direct(write_draft)
 
 Sampler = Callable[[Array, int, int], int]
 """Draws `words[start:stop]`, or up to the end of the message, and returns the position where it stopped."""
@@ -52,7 +56,17 @@ class Predictor(ABC):
 
     @abstractmethod
     def sampler(self, options: SamplingOptions) -> Sampler:
-        """A sampler for one continuation. The model may learn between its calls."""
+        """A sampler of the whole, smoothed distribution, for one continuation."""
+
+    @abstractmethod
+    def write(
+        self, drafting: Drafting, floor: int, stop: int, option: Array, factors: Array, random: Array
+    ) -> int:
+        """The default sampler. See `write_draft`."""
+
+    def factors(self) -> Array:
+        """What `write` should multiply each word's probability by, or nothing."""
+        return _NO_FACTORS
 
     def predict(self, words: Array, position: int, k: int) -> list[Prediction]:
         if not k:
@@ -121,6 +135,12 @@ class LocalPredictor(Predictor):
 
         return sample
 
+    def write(
+        self, drafting: Drafting, floor: int, stop: int, option: Array, factors: Array, random: Array
+    ) -> int:
+        memory, draft = self.memory, (drafting.texts, drafting.draft, drafting.prompt_bytes, drafting.first)
+        return _write_draft(memory.tree, memory.blend, *draft, floor, stop, option, factors, random)
+
     def total_score(self, batches: Iterator[list[Packed]], workers: int) -> tuple[float, int]:
         """On several threads, the log-probability of messages, and the number of their tokens and ends."""
         taking = threading.Lock()
@@ -159,7 +179,7 @@ class LocalPredictor(Predictor):
         for code, probability in best[:found].tolist():
             node, words[-1] = divmod(code, 1 << 32)
             phrase = words[-1 - write_context(tree, nodes[node], words, len(words) - 1) :]
-            tokens = self.memory.tokens(phrase[phrase >= FIRST_WORD])
-            text = str(self.tokenizer.continuation("", tokens))
+            tokens = self.memory.tokens(known := phrase[phrase >= FIRST_WORD])
+            text = str(detokenized(self, "", self.tokenizer.pack([]), known))
             phrases.setdefault(tuple(tokens), Phrase(tuple(tokens), text, probability))
         return list(phrases.values())[:k]

@@ -8,6 +8,7 @@ K = 1000
 COMPLETIONS = 50  # each is a search of its own
 MAX_TOKENS = 4096
 STOPS, STOP_LENGTH = 16, 256
+BLOCKED = 1000  # each as long as a stop string
 LOGPROBS = 10
 CHOICES = 128  # prompts times n
 TOKENS_IN_ALL = 65_536  # choices times max_tokens

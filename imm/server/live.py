@@ -44,7 +44,7 @@ class LiveModel:
         read_only: bool = False,
         max_memory: int | None = None,
     ) -> None:
-        self.lm, self.name, self.token_text, self.curve = lm, name, TokenText(lm.tokenizer), Curve()
+        self.lm, self.name, self.token_text, self.curve = lm, name, TokenText(lm), Curve()
         self.read_only = read_only or checkpoint is None
         # Short queries queue neither behind long ones nor behind the disk.
         self.short, self.long, self.writing = Executor("short"), Executor("long", 2), Executor("writing")

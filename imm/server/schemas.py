@@ -62,6 +62,13 @@ class Generate(Body):
     seed: int | None = Field(None, ge=0)
     stop: Stops | None = Field(None, description="End before the first of these strings.")
     max_copy: int | None = Field(None, ge=1, description="The most learned tokens to repeat in a row.")
+    max_chars: int | None = Field(
+        None, ge=1, description="End at a sentence's end within so many characters."
+    )
+    blocked: list[Stop | int] = Field(
+        [], max_length=limits.BLOCKED, description="Words and phrases never to write."
+    )
+    smoothed: bool = Field(False, description="Draw from the whole distribution, as the paper does.")
     stream: bool = Field(False, description="Answer in pieces, as Server-Sent Events.")
 
 

@@ -4,26 +4,27 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from imm.queries.generation import INCOMPLETE
+from imm.model import InfiniteMarkovModel
+from imm.queries.drafting import INCOMPLETE
 from imm.results import END, Token
-from streams.text.tokenizers import Message, Tokenizer
+from streams.text.tokenizers import Message
 
 _SPACE = re.compile(r"\s*")
 _LONGEST_CHARACTER = 4  # bytes
 
 
 class TokenText:
-    """Knows only the model's tokenizer, so it needs no lock, and stays valid whatever the model learns."""
+    """It stays valid whatever the model learns. Only `alternative` takes the model's lock."""
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer, self.has_text = tokenizer, tokenizer.name != "integers"
+    def __init__(self, lm: InfiniteMarkovModel) -> None:
+        self._lm, self._tokenizer, self.has_text = lm, lm.tokenizer, lm.tokenizer.name != "integers"
 
     def count(self, messages: Sequence[Message]) -> int:
         """The number of tokens in the messages, with one for the end of each."""
         return len(self._tokenizer.batch(list(map(self._tokenizer.pack, messages))).tokens) + len(messages)
 
-    def text(self, tokens: list[Any], after: str = "") -> str:
-        return str(self._tokenizer.continuation(after, tokens))
+    def text(self, tokens: list[Any]) -> str:
+        return str(self._tokenizer.continuation("", tokens))
 
     def alternative(self, token: Token, after: str) -> str:
         """How a token would have read. The end is empty, and a lone byte is named as OpenAI names it."""
@@ -31,7 +32,7 @@ class TokenText:
             return ""
         if self._tokenizer.name == "bytes" and isinstance(token, int) and token >= 0x80:
             return f"bytes:\\x{token:02x}"
-        return self.text([token], after)
+        return str(self._lm.detokenize([token], after))
 
     def parts(self, text: str, tokens: Sequence[Token]) -> list[str]:
         """Cut `text` into a part for each of its tokens. A character of several tokens goes to the last."""

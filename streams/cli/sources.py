@@ -30,7 +30,7 @@ Format = Annotated[
     typer.Option(
         "--format",
         metavar="NAME",
-        help="text, paragraphs, tokens, file, json, jsonl, csv, tsv, mbox, git, subtitles, irc, "
+        help="text, paragraphs, sentences, tokens, file, json, jsonl, csv, tsv, mbox, git, subtitles, irc, "
         "whatsapp, telegram, discord, slack, twitter, bluesky, mastodon, reddit, discourse, amazon. "
         "By default the name or the first line tells.",
         rich_help_panel=_PANEL,

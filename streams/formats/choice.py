@@ -19,7 +19,7 @@ from streams.formats.mapping import FIELDS, Mapper, Wishes
 from streams.formats.patterns import Layout, OwnPattern, layout_of
 from streams.formats.presets import FILE, USUAL, presets
 from streams.formats.table import Table, header_of
-from streams.formats.text import Lines, Paragraphs, Tokens
+from streams.formats.text import Lines, Paragraphs, Sentences, Tokens
 from streams.formats.times import ORDERS, Times
 from streams.runtime.log import log
 
@@ -29,6 +29,7 @@ _PLAIN: dict[str, Callable[[Callable[[str], str]], Format]] = {
     "text": Lines,
     "lines": Lines,
     "paragraphs": Paragraphs,
+    "sentences": Sentences,
     "tokens": Tokens,
     "mbox": lambda _: Mailbox(),
 }

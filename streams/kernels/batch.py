@@ -21,6 +21,9 @@ AT_CHARACTERS = b"\xfd"
 AT_SEPARATORS = b"\xfe"
 SEPARATOR = b"\xff"
 _AT_SPACES, _AT_CHARACTERS, _AT_SEPARATORS, _SEPARATOR = AT_SPACES + AT_CHARACTERS + AT_SEPARATORS + SEPARATOR
+# White space that `tokens="words"` puts at the start of a gap, so that even an empty one parts two tokens.
+GAP = "\x1f"
+_GAP = ord(GAP)
 _PADDING = SEPARATOR * 8  # words are read eight bytes at a time
 
 # A token is `text[start:stop]`, or with stop = 0 the word whose number is `start`.
@@ -41,12 +44,45 @@ def batch_of_text(packed: Sequence[bytes]) -> Batch:
     return Batch(text, np.ndarray(count, TOKEN, edges), bounds)
 
 
+def batch_of_tokens(tokens: Sequence[bytes]) -> Batch:
+    """One message of just these tokens, whatever bytes they hold, and even if some are empty."""
+    spans = np.zeros(len(tokens), TOKEN)
+    lengths = np.fromiter(map(len, tokens), np.int32, len(tokens))
+    spans["stop"] = 1 + np.cumsum(lengths)
+    spans["start"] = spans["stop"] - lengths
+    return Batch(b"".join([AT_SEPARATORS, *tokens, _PADDING]), spans, np.array([0, len(tokens)], np.int64))
+
+
 def batch_of_ids(messages: Sequence[Array]) -> Batch:
     bounds = np.cumsum([0, *map(len, messages)], dtype=np.int64)
     tokens = np.zeros(bounds[-1], TOKEN)
     if len(tokens):
         np.add(np.concatenate(messages), FIRST_WORD, out=tokens["start"], dtype=np.int32)
     return Batch(_PADDING, tokens, bounds)
+
+
+@kernel
+def _gap(text: bytes, start: int, stop: int) -> tuple[int, int]:
+    return start + int(start == stop or text[start] == _GAP), stop
+
+
+@kernel
+def gap_before(batch: Batch, number: int) -> tuple[int, int]:
+    """The start and the stop of the white space before a token. They cross if it came in a list of tokens."""
+    start = stop = int(batch.tokens[number].start)
+    least = batch.tokens[number - 1].stop if number else 0
+    while start > least and batch.text[start - 1] < _AT_SPACES:
+        start -= 1
+    return _gap(batch.text, start, stop)
+
+
+@kernel
+def gap_after(batch: Batch, number: int) -> tuple[int, int]:
+    """The same for the white space after a message's last token."""
+    start = stop = int(batch.tokens[number].stop)
+    while batch.text[stop] < _AT_SPACES:
+        stop += 1
+    return _gap(batch.text, start, stop)
 
 
 _ASCII_SPACE = np.array([byte < 0x80 and chr(byte).isspace() for byte in range(256)], np.int8)

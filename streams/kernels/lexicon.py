@@ -191,6 +191,13 @@ def write_words(lexicon: Lexicon, batch: Batch, numbers: Array) -> bool:
 
 
 @entry
+def append_words(lexicon: Lexicon, batch: Batch) -> None:
+    """Give the batch's tokens the next numbers, even those that are repeated. None may be empty."""
+    for token in batch.tokens:
+        write_word(lexicon, allocate(lexicon.words, 0), batch.text, token)
+
+
+@entry
 def spell_words(lexicon: Lexicon, words: Array, separator: int, text: Array) -> int:
     """Write the words with a separator byte after each. Return the length, even if `text` is too short."""
     length = 0

@@ -181,6 +181,9 @@ class Files:
     def _read(self, file: LogFile, opening: Opening) -> Iterator[Chunk]:
         since, status, key = opening.since, file.status, (file.status.st_dev, file.status.st_ino)
         file.keep_format(since.format if since else "")
+        known = since or self._shelf.by_name.get(file.name)
+        if not (self._options.follow or (known and known.prefix.length)):
+            file.notice_wraps()
         # A log keeps its bookmark until it has a new one, so that its rotations can still be found by it.
         is_renamed = since and Path(since.source).name not in rotations.logs_of(file.path)
         if since and (since.source == file.name or (is_renamed and not self._is_still_there(since))):

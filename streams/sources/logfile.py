@@ -8,11 +8,13 @@ from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
-from streams.errors import SourceError
+from streams.errors import InputError, SourceError
 from streams.events import Event, Post
 from streams.formats.lookup import Record
 from streams.formats.mapping import Mapper
 from streams.formats.presets import FILE
+from streams.formats.text import Lines, Paragraphs
+from streams.formats.wrapping import is_hard_wrapped
 from streams.provenance.bookmarks import Bookmark, Prefix
 from streams.sources import blocks
 from streams.sources.chunk import Chunk, Opening
@@ -20,6 +22,7 @@ from streams.sources.containers import Container, container_of_file
 from streams.sources.options import ReadOptions
 from streams.sources.records import Records, decoded
 
+_TELLING = 2**16  # characters that show whether a text is wrapped
 _LONG_TEXT = 256  # characters; two files that are one message each, and as long, are not equal by chance
 
 
@@ -53,6 +56,18 @@ class LogFile:
     def keep_format(self, format: str) -> None:
         """Go on as the text that this file begins with was read."""
         self._reading = self._options.reading.defaulting_to(format) if format else self._reading
+
+    def notice_wraps(self) -> None:
+        """Read hard-wrapped prose as paragraphs, if it would otherwise be taken for a message a line."""
+        reading, name = self._reading, str(self.path)
+        if reading.format or self.container.kind:
+            return
+        head = "".join(_cut(self.beginning(), _TELLING))
+        if is_hard_wrapped(head):
+            format = reading.format_for(name, reading.mapper(None))
+            with suppress(InputError):
+                format.records(head, False)  # which makes it choose
+                self.keep_format(Paragraphs.name if format.description() == Lines.name else "")
 
     def texts(self, follow: bool = False) -> Iterator[str]:
         if follow:

@@ -178,7 +178,7 @@ class Subscription:
             return self._mapper.event({"event": message.event, "payload": data})
         if message.event == "delete":
             return self._mapper.event((load_json(data) if is_object else {"id": data}) | {"deleted": True})
-        is_text = self._format in ("text", "paragraphs") or not (is_object or self._format)
+        is_text = self._format in ("text", "paragraphs", "sentences") or not (is_object or self._format)
         format = self._text if is_text or self._options.reading.has_pattern else self._json
         if event := format.event(data):
             self._options.announce(self._host, format.description())

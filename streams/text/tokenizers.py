@@ -43,6 +43,7 @@ def from_utf8(data: bytes) -> str:
 class Tokenizer(ABC):
     name: str
     size: int | None = None  # of a closed vocabulary
+    keeps_gaps = False  # its packed text has the white space between the tokens, for a model to learn
 
     def pack(self, message: Message, argument: str = "message") -> Packed:
         """Check a message and make it ready for `batch`. Errors call it `argument`."""
@@ -125,12 +126,13 @@ class Words(Whitespace):
     """Words and punctuation marks of any script, with their case."""
 
     name = "words"
+    keeps_gaps = True
 
     def continuation(self, prompt: Message, tokens: list[str]) -> str:
         return words.join(text_of(prompt), tokens)
 
     def _pack_text(self, text: str, argument: str) -> bytes:
-        return AT_SPACES + to_utf8(words.spaced(text))
+        return AT_SPACES + to_utf8(words.marked(text))
 
 
 class Content(Whitespace):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from imm import END
-from imm.queries.generation import StopScanner
+from imm.queries.stops import StopScanner
 from language.corpora import BOOK, TEA
 from streams.errors import BadType, InputError
 

@@ -19,6 +19,7 @@ from imm.kernels.experts.mixture import (
 )
 from imm.kernels.learn.tasks import LEARN, NEW, RESAMPLE, SEAT, UNSEAT, WIPE, WRITE
 from imm.kernels.shards.frozen_root import defer, is_frozen
+from imm.kernels.spacing import Spacing, gap_bytes_lacking, wipe_gap, write_gap
 from imm.kernels.state import State
 from imm.kernels.tree.capacity import has_room, has_room_to_remove
 from imm.kernels.tree.gibbs import add_token, remove_token
@@ -41,7 +42,11 @@ PROGRESS = record(
     seated=np.int64,  # of the block's tokens
     log_probability=np.float64,
     letters_wanted=np.int64,
+    gap_bytes_wanted=np.int64,
 )
+WRITTEN = record(
+    start=np.int64, stop=np.int64
+)  # a stretch that holds all positions written since it was reset
 
 
 @kernel
@@ -108,9 +113,14 @@ reseat_all = entry(reseat)  # the same, for Python to call
 
 
 @kernel
-def _has_room_to_write(lexicon: Lexicon, batch: Batch, task: Record, progress: Record) -> bool:
+def _has_room_to_write(
+    lexicon: Lexicon, spacing: Spacing, batch: Batch, task: Record, progress: Record
+) -> bool:
     first = task.first + progress.done
     stop = min(first + BLOCK, task.stop)
+    progress.gap_bytes_wanted = gap_bytes_lacking(spacing, batch, task, first, BLOCK)
+    if progress.gap_bytes_wanted:
+        return False
     if first >= stop or not batch.tokens[first].stop:
         return True
     progress.letters_wanted = batch.tokens[stop - 1].stop - batch.tokens[first].start
@@ -119,7 +129,7 @@ def _has_room_to_write(lexicon: Lexicon, batch: Batch, task: Record, progress: R
 
 
 @kernel
-def _write(state: State, batch: Batch, task: Record, start: int, stop: int) -> float:
+def _write(state: State, spacing: Spacing, batch: Batch, task: Record, start: int, stop: int) -> float:
     """Write the task's words from `start` to `stop`. Return the log-probability of new words' spellings."""
     words, spelled = state.tree.words, 0.0
     if task.marker and start == task.place:
@@ -131,6 +141,7 @@ def _write(state: State, batch: Batch, task: Record, start: int, stop: int) -> f
         number = first + position - start
         if words[position]:  # written before a pause
             continue
+        write_gap(spacing, position, batch, task, number)
         if number >= task.stop:
             words[position] = END_WORD
             continue
@@ -143,7 +154,7 @@ def _write(state: State, batch: Batch, task: Record, start: int, stop: int) -> f
 
 
 @kernel
-def _wipe(state: State, task: Record) -> None:
+def _wipe(state: State, spacing: Spacing, task: Record) -> None:
     words = state.tree.words
     for position in range(task.place, task.place + task.length):
         word = words[position]
@@ -151,6 +162,7 @@ def _wipe(state: State, task: Record) -> None:
             if state.lexicon.words.cells[word].uses == 1:
                 count_spelling(state.spelling, state.lexicon, word, -1)
             drop_use(state.lexicon, word)
+        wipe_gap(spacing, position)
         words[position] = 0
 
 
@@ -177,16 +189,16 @@ def _log_product(probabilities: Array, count: int) -> float:
 
 
 @kernel
-def _run_block(state: State, batch: Batch, task: Record, progress: Record) -> bool:
+def _run_block(state: State, spacing: Spacing, batch: Batch, task: Record, progress: Record) -> bool:
     opcode, words = task.opcode, state.tree.words
     start = task.place + progress.done
     stop = min(start + BLOCK, task.place + task.length)
     if opcode & SEAT and not has_room_to_mix(state.mixer):
         return False
     if opcode & WRITE:
-        if not _has_room_to_write(state.lexicon, batch, task, progress):
+        if not _has_room_to_write(state.lexicon, spacing, batch, task, progress):
             return False
-        progress.log_probability += _write(state, batch, task, start, stop)
+        progress.log_probability += _write(state, spacing, batch, task, start, stop)
     positions = state.positions[: token_positions(words, start, stop, END_WORD, state.positions)]
     if opcode & RESAMPLE and not _reseat_block(state, opcode, positions, progress):
         return False
@@ -202,15 +214,20 @@ def _run_block(state: State, batch: Batch, task: Record, progress: Record) -> bo
 
 
 @entry
-def run_job(state: State, batch: Batch, tasks: Array, progresses: Array) -> bool:
+def run_job(
+    state: State, spacing: Spacing, batch: Batch, tasks: Array, progresses: Array, written: Array
+) -> bool:
     """Go on with the tasks. False if paused."""
     progress = progresses[0]
     while progress.task < len(tasks):
         task = tasks[progress.task]
-        if not _run_block(state, batch, task, progress):
+        if task.opcode & WRITE or task.opcode == SEAT:  # the second follows a move
+            written[0].start = min(written[0].start, task.place)
+            written[0].stop = max(written[0].stop, task.place + task.length)
+        if not _run_block(state, spacing, batch, task, progress):
             return False
         if progress.done == task.length:
             if task.opcode & WIPE:
-                _wipe(state, task)
+                _wipe(state, spacing, task)
             progress.task, progress.done = progress.task + 1, 0
     return True

@@ -44,6 +44,13 @@ def _best_fit(lexicon: Lexicon, word: int, prefixes: Batch) -> float:
 
 
 @entry
+def mark_fitting(lexicon: Lexicon, prefix: Batch, fits: Array) -> None:
+    """For each word, note whether it begins with the prefix, in just that case."""
+    for word in range(FIRST_WORD, pool_top(lexicon.words)):
+        fits[word] = _best_fit(lexicon, word, prefix) == 1
+
+
+@entry
 def top_completions(
     blend: Blend, state: State, words: Array, position: int, prefixes: Batch, k: int, fitting: Array
 ) -> tuple[int, float]:

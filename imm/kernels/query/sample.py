@@ -29,7 +29,7 @@ def _stretch(tree: Tree, node: Record, first: int, discount: float) -> tuple[int
 
 
 @kernel
-def _draw_dish(tree: Tree, term: Record, random: Array) -> int:
+def draw_dish(tree: Tree, term: Record, random: Array) -> int:
     """A word in proportion to c_w - d t_w, by rejection under a staircase that the row's order gives."""
     node = tree.nodes.cells[term.node]
     area, first = 0.0, 0
@@ -60,7 +60,7 @@ def _draw_plainly(blend: Blend, state: State, random: Array) -> int:
         term = blend.terms[number]
         point -= term.mass
         if point < 0:
-            return _draw_dish(state.tree, term, random)
+            return draw_dish(state.tree, term, random)
     if point < summary.unlisted_mass:
         return unlisted_word_at(state.mixer, state.tree, point)
     point -= summary.unlisted_mass
@@ -86,7 +86,7 @@ def _all_words(blend: Blend, state: State) -> int:
 
 
 @subroutine
-def _draw_candidate(candidates: Array, count: int, options: Record, random: Array) -> int:
+def draw_candidate(candidates: Array, count: int, options: Record, random: Array) -> int:
     """Apply the temperature, then draw from the nucleus: the words with less than top_p ahead of them."""
     largest = total = 0.0
     for number in range(count):
@@ -140,7 +140,7 @@ def _draw(blend: Blend, state: State, options: Record, random: Array) -> int:
             return word
     if not options.top_k:
         count = _all_words(blend, state)
-    return _draw_candidate(blend.candidates, count, options, random) if count else END_WORD
+    return draw_candidate(blend.candidates, count, options, random) if count else END_WORD
 
 
 @subroutine

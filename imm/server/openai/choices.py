@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from imm.queries.generation import StopScanner
+from imm.queries.stops import StopScanner
 from imm.results import END, Token
 from imm.server.live import LiveModel
 
