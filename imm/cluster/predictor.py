@@ -54,14 +54,8 @@ class ShardedPredictor(Predictor):
         _without_max_copy(option)
         drafting.read(floor)
         while progress.position < stop:
-            how = (
-                int(progress.depth),
-                bool(progress.backs_off),
-                option,
-                draft.barred[: progress.barred],
-                factors,
-            )
-            word, random[:] = self._ask_owner("follower", draft.words, int(progress.position), *how, random)
+            how = draft.progress, option, draft.barred[: progress.barred], factors, random
+            word, random[:] = self._ask_owner("follower", draft.words, int(progress.position), *how)
             if judge_word(texts, draft, option, word):
                 break
         return int(progress.position)

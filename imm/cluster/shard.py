@@ -103,21 +103,12 @@ class LanguageShard:
         continue_words(self._memory.blend, self._memory.state, words, at, at + 1, options, blocked, random)
         return int(words[at]), options, random
 
-    def follower(
-        self,
-        context: Array,
-        depth: int,
-        backs_off: bool,
-        options: Array,
-        barred: Array,
-        factors: Array,
-        random: Array,
-    ) -> tuple[int, Array]:
-        """A word that was seen after the context, and what drawing it has made of `random`."""
-        memory, how = self._memory, (depth, backs_off, options, barred, factors, random)
+    def follower(self, context: Array, place: Array, *how: Array) -> tuple[int, Array]:
+        """`draw_follower` after the context, and what it has made of the last argument, the random state."""
+        place["position"] = len(context)
         return draw_one_follower(
-            memory.tree, memory.blend, np.pad(context, (0, 1)), len(context), *how
-        ), random
+            self._memory.tree, self._memory.blend, np.pad(context, (0, 1)), place, *how
+        ), how[-1]
 
     def tokens(self, places: Array, sizes: Array) -> tuple[Array, Array, Array]:
         """The shard's tokens of these messages: their numbers among all of them, their words and depths."""

@@ -46,7 +46,7 @@ class Drafting:
 
     def block(self, words: Array) -> None:
         """Never draw these words."""
-        words = np.unique(words) if len(words) else words
+        words = np.unique(words)
         self.draft.barred[: len(words)], self.draft.progress[0].blocked = words, len(words)
 
     def read(self, stop: int) -> None:
@@ -58,7 +58,7 @@ class Drafting:
 
     def closers(self, position: int) -> str:
         """What closes all that is open after the word there, unless a held message ends just so."""
-        opened, _, source, _ = self.draft.notes.item(position)
+        opened, _, _, source, _ = self.draft.notes.item(position)
         return closers(opened) if opened and not (source and self.words[position] == END_WORD) else ""
 
     def text(self, stop: int, ended: bool = False) -> Any:

@@ -27,6 +27,7 @@ class LanguageModel(StreamModel):
     """A subclass provides `_admission`, `_predictor`, and a predictor for the queries that name an origin."""
 
     _predictor: Predictor
+    _latest: Generation | None = None
 
     def learn(self, message: Message, id: str | int | None = None, author: str | None = None) -> str:
         """Learn one message, and return its id: a new one if none was given. A known id is replaced."""
@@ -97,7 +98,10 @@ class LanguageModel(StreamModel):
         """
         predictor = self._predictor_for("generate", more, Keywords) if more else self._predictor
         options = sampling_options(self._tokenizer, max_tokens, temperature, top_k, top_p, seed, more)
-        return Generation(predictor, prompt, options).whole(self._lock, options.seed)
+        generation = self._latest  # a bot asks the same again and again, so its layout is kept
+        if not (generation and generation.is_like(predictor, prompt, options)):
+            generation = self._latest = Generation(predictor, prompt, options)
+        return generation.whole(self._lock, options.seed)
 
     def detokenize(self, tokens: Sequence[Any], prompt: Message = "") -> Any:
         """What to append to `prompt` so that these tokens follow it, spaced as the model has learned."""

@@ -21,7 +21,8 @@ from streams.text import words
 from streams.text.sentences import sentences
 from streams.text.tokenizers import Message, Packed, text_of
 
-_MOST_DRAFTS = 200  # that are too long
+_MOST_DRAFTS = 200  # that are too long for `max_chars`
+_MOST_RUN_ONS, _SENTENCE = 3, 50  # drafts without a sentence's end, if there is room for so many tokens
 _MOST_BANS = 2000
 _NEXT_SEED = 0xD1B54A32D192ED03  # what is added to a seed for the next draw of a smoothed draft
 _PHRASE_REACH = 1000  # characters or ids of the prompt in which a blocked phrase may begin
@@ -42,6 +43,11 @@ class Generation:
                 raise BadValue(f"{name} needs a model that generates text")
         self._is_checked = options.max_chars is not None or (options.blocked and options.blocked.has_phrases)
         self._option, self._random, self._version = options.for_kernel(), random_state(0), -1
+
+    def is_like(self, predictor: Predictor, prompt: Message, options: SamplingOptions) -> bool:
+        """Whether it would be made of these arguments, whatever their seed."""
+        is_same = predictor is self._predictor and isinstance(prompt, str) and prompt is self._prompt
+        return is_same and not options.blocked and options[1:] == self._options[1:]
 
     def whole(self, lock: AbstractContextManager[object], seed: int, drawn: list[Any] | None = None) -> Any:
         """`drawn` is the tokens of a first draft, if that was made elsewhere."""
@@ -118,12 +124,14 @@ class Generation:
             )
             self._drafting, self._context = Drafting(predictor, self._prompt, self.packed, room), self.packed
             self._blocked = options.blocked_words(predictor.memory.lexicon)
-            self._drafting.block(self._blocked)
+            if len(self._blocked):
+                self._drafting.block(self._blocked)
             self._closes = self._is_text and not options.smoothed
             if not options.smoothed:
                 self._factors = self._first_factors = predictor.factors()
                 if options.finishes_word and room and text_of(self._prompt):
                     self._leave_out_fragment(room)
+                self._drafting.draft.progress[0].is_sampling = options.top_k != 1
             self._limit, self._version = self._drafting.first + room, predictor.memory.version
         self._random[0] = seed
 
@@ -217,7 +225,7 @@ class Generation:
                 continue
             if stopped and (options.max_chars is None or len(shown) <= options.max_chars):
                 return pieces
-            if at is None and (kept := self._fitted(pieces, ended)) is not None:
+            if at is None and (kept := self._fitted(pieces, ended, drafts)) is not None:
                 return kept
             stop, bans, drafts = self._draw(drafting.first, []), {}, drafts + 1
         return []
@@ -228,8 +236,8 @@ class Generation:
         before = text_of(self._prompt) if self._is_text else self._predictor.tokenizer.tokens(self.packed)
         return self._options.blocked.first_in(before[-_PHRASE_REACH:], pieces, limit)
 
-    def _fitted(self, pieces: list[Any], ended: bool) -> list[Any] | None:
-        """Cut a draft that is too long at the end of a sentence. None if `max_chars` leaves none."""
+    def _fitted(self, pieces: list[Any], ended: bool, drafts: int) -> list[Any] | None:
+        """Cut a draft that is too long at the end of a sentence. None asks for another draft."""
         options, drafting = self._options, self._drafting
         if options.max_chars is None and (ended or not self._closes):
             return pieces
@@ -250,7 +258,10 @@ class Generation:
             kept = self._closed(pieces[:count], drafting.first + count - 1)
             if most is None or sum(map(len, kept)) <= most:
                 return kept
-        return pieces if most is None else None
+        has_room = options.max_tokens - options.min_tokens >= _SENTENCE
+        if most is not None or (has_room and options.top_k != 1 and drafts < _MOST_RUN_ONS):
+            return None
+        return self._closed(pieces, drafting.first + len(pieces) - 1) if has_room else pieces
 
     def _closed(self, pieces: list[str], position: int) -> list[str]:
         """The pieces, with whatever closes all that is open at this position."""

@@ -42,11 +42,11 @@ class Keywords(Origin, total=False):
 class SamplingOptions(NamedTuple):
     """Made by `sampling_options`. `top_k` and `max_copy` are 0 when unused."""
 
+    seed: int
     max_tokens: int
     temperature: float
     top_k: int
     top_p: float
-    seed: int
     stops: tuple[str, ...]
     min_tokens: int
     blocked: Blocked | None
@@ -78,11 +78,11 @@ def sampling_options(
     if temperature < 1e-6:
         temperature, top_k = 1.0, 1
     options = SamplingOptions(
+        int.from_bytes(os.urandom(8)) if seed is None else checks.integer("seed", seed, 0, 2**64 - 1),
         max_tokens,
         temperature,
         top_k,
         1.0 if top_p is None else checks.number("top_p", top_p, 1e-12, 1),
-        int.from_bytes(os.urandom(8)) if seed is None else checks.integer("seed", seed, 0, 2**64 - 1),
         () if more.get("stop") is None else _stop_strings(more["stop"]),
         checks.integer("min_tokens", more["min_tokens"], 0, max_tokens) if "min_tokens" in more else 0,
         Blocked(more["blocked"], tokenizer) if "blocked" in more else None,

@@ -14,11 +14,11 @@ from streams.text.tokenizers import Tokenizer, to_utf8
 
 # A long enough context is two words, where a punctuation mark counts half, or as much in smaller tokens.
 _STYLES = {
-    "words": (6, 3, 4, UNKNOWN_BYTE),
-    "chars": (1, 1, 3, 0),
-    "bytes": (1, 1, 1, 0),
-    "strings": (6, 3, 4, ord(" ")),
-    "pieces": (4, 3, 4, 0),
+    "words": (6, 3, 4, 2, UNKNOWN_BYTE),
+    "chars": (1, 1, 3, 2, 0),
+    "bytes": (1, 1, 1, 2, 0),
+    "strings": (6, 3, 4, 1, ord(" ")),
+    "pieces": (4, 3, 4, 1, 0),
 }
 _MOST_SPELLED = 1 << 19  # ids
 _known: WeakKeyDictionary[Tokenizer, tuple[Lexicon, Array]] = WeakKeyDictionary()
@@ -35,7 +35,7 @@ def texts_of(memory: Memory, tokenizer: Tokenizer) -> Texts:
 def _style(tokenizer: Tokenizer) -> tuple[int, ...]:
     if tokenizer.name == "integers":  # the smaller the alphabet, the less a token tells
         size = tokenizer.size or 0
-        return (1 if size <= 8 else 3 if size <= 512 else 6), 0, 0, 0
+        return (1 if size <= 8 else 3 if size <= 512 else 6), 0, 0, 1, 0
     return _STYLES.get(tokenizer.name, _STYLES["pieces" if tokenizer.size else "strings"])
 
 

@@ -26,8 +26,8 @@ def restored_memory(contents: Contents, ledger: Ledger, state: State) -> Memory:
         memory = Memory(state, spacing)
         for place, size, _, _ in ledger.entries.values():
             words = history[place : place + size]
-            gaps = usual_gaps("", memory.tokens(words[words != END_WORD]))
-            memory.write_gaps(np.arange(place, place + size), [*map(str.encode, gaps), b""][:size])
+            usual = usual_gaps("", memory.tokens(words[words != END_WORD]))
+            memory.write_gaps(np.arange(place, place + size), [*map(str.encode, usual), b""][:size])
         return memory
     gaps, lexicon = contents.array("gaps", np.uint16, len(history)), restore_lexicon(contents, "gaps")
     uses = lexicon.words.cells["uses"]

@@ -22,7 +22,7 @@ def _is_full(line: str, following: str, width: int) -> bool:
 
 
 def wraps(lines: list[str]) -> list[bool]:
-    """For each break between a block's lines, whether it is a wrap. Verse, lists and short lines have none."""
+    """For each break in a block, whether it is a wrap. Verse, lists and short lines have none."""
     if all(len(line.split()) < 2 for line in lines):  # there is no layout to keep
         return [True] * (len(lines) - 1)
     if len(lines) > 3 and all(line.lstrip(" \t\"'“‘(")[:1].isupper() for line in lines):

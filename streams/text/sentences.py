@@ -1,6 +1,6 @@
 """Splitting prose into sentences."""
 
-import sentencex
+import sentencex  # type: ignore[import-untyped]
 
 
 def sentences(text: str) -> list[str]:

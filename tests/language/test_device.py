@@ -64,14 +64,17 @@ def test_a_closed_vocabulary(new, device):
 
 def test_chunks_and_workers_change_nothing(book, device, monkeypatch):
     lm, contexts = copy.deepcopy(book), [text[:90] for text in BOOK[:300]]
-    rows, texts = lm.distribution(contexts, device), lm.generate_many(contexts, 2, seed=0, device=device)
+    rows, texts = (
+        lm.distribution(contexts, device),
+        lm.generate_many(contexts, 2, seed=0, device=device, smoothed=True),
+    )
     lm.workers = 2
     torch.testing.assert_close(lm.distribution(contexts, device), rows, rtol=1e-5, atol=0)
     lm.workers = 1
     monkeypatch.setattr("imm.dense.distribution._DEVICE_CELLS", 1 << 16)
     monkeypatch.setattr("imm.dense.distribution._MOST_CONTEXTS", 170)
     torch.testing.assert_close(lm.distribution(contexts, device), rows, rtol=1e-5, atol=0)
-    assert lm.generate_many(contexts, 2, seed=0, device=device) == texts
+    assert lm.generate_many(contexts, 2, seed=0, device=device, smoothed=True) == texts
     assert lm.distribution([], device).shape == (0, len(lm.vocabulary))
 
 
@@ -87,7 +90,10 @@ def test_a_batch_sends_little_and_so_does_a_little_learning(book, device, sent):
     batch = bytes_sent(lambda: lm.distribution(contexts, device))
     most = 1000 + 4 * CLASSES * lm.settings["adaptive"]  # the network sends a number for each class
     assert batch < most * len(contexts) < 4 * len(lm.vocabulary) * len(contexts)
-    assert bytes_sent(lambda: lm.generate_many(contexts, 1, top_p=0.9, device=device)) < batch + 1000
+    assert (
+        bytes_sent(lambda: lm.generate_many(contexts, 1, top_p=0.9, device=device, smoothed=True))
+        < batch + 1000
+    )
     lm.learn("the newest object")
     assert batch < bytes_sent(lambda: lm.distribution(contexts, device)) < batch + 80_000 < everything
 
@@ -112,7 +118,7 @@ def test_copies_and_a_resumed_model_have_rows_of_their_own(new, device, tmp_path
 
 def test_generation_keeps_its_contexts_between_steps(book, device, monkeypatch):
     prompts = ["", "The", BOOK[3], " ".join(" ".join(BOOK).split()[:4090])]
-    options = {"max_tokens": 30, "min_tokens": 30, "temperature": 0}
+    options = {"max_tokens": 30, "min_tokens": 30, "temperature": 0, "smoothed": True}
     monkeypatch.setattr("imm.dense.predictor._LEAST_ROOM", 20)
     assert book.generate_many(prompts, device=device, **options) == book.generate_many(prompts, **options)
 
@@ -135,13 +141,13 @@ def test_generation_sees_words_renumbered_between_steps(new, device, monkeypatch
             pass
 
     monkeypatch.setattr(lm, "_lock", RenumberingLock())
-    assert lm.generate_many(["one"], temperature=0, device=device) == [" two five six"]
+    assert lm.generate_many(["one"], temperature=0, device=device, smoothed=True) == [" two five six"]
 
 
 def test_barred_words_stay_barred_at_any_temperature(new, device):
     lm = new()
     lm.learn_many(TEA)
-    options = {"min_tokens": 5, "max_tokens": 5, "seed": 0, "device": device}
+    options = {"min_tokens": 5, "max_tokens": 5, "seed": 0, "device": device, "smoothed": True}
     for temperature in 1e-6, 1e300:
         for text in lm.generate_many([""] * 20, temperature=temperature, blocked=["the"], **options):
             assert len(text.split()) == 5

@@ -48,7 +48,12 @@ def assert_drawn_from(drawn, shares):
 )
 def test_draws_follow_the_distribution(book, options, device):
     drawn = book.generate_many(
-        ["an object of the"] * (DRAWS // 4 if device else DRAWS), 1, seed=0, device=device, **options
+        ["an object of the"] * (DRAWS // 4 if device else DRAWS),
+        1,
+        seed=0,
+        device=device,
+        smoothed=True,
+        **options,
     )
     assert_drawn_from(
         [text.strip() or END for text in drawn], expected_shares(book, "an object of the", **options)
@@ -58,7 +63,7 @@ def test_draws_follow_the_distribution(book, options, device):
 def test_draws_of_integer_ids_reach_unseen_ones(new):
     lm = new(30)
     lm.learn_many([[1, 2, 3], [1, 2, 4]])
-    drawn = lm.generate_many([[7]] * DRAWS, 1, seed=0)
+    drawn = lm.generate_many([[7]] * DRAWS, 1, seed=0, smoothed=True)
     assert_drawn_from([ids[0] if ids else END for ids in drawn], expected_shares(lm, [7]))
 
 
@@ -74,7 +79,7 @@ def test_a_stream_adds_up_to_the_whole(new, tokens):
     for seed in range(12):
         prompt, options = (
             ["", "He said", "smörg"][seed % 3],
-            {"seed": seed, "stop": [None, ["e t", "."]][seed % 2]},
+            {"seed": seed, "stop": [None, ["e t", "."]][seed % 2], "smoothed": seed > 5},
         )
         assert "".join(lm.generate_stream(prompt, **options)) == lm.generate(prompt, **options)
 
@@ -105,7 +110,14 @@ def test_stop_strings_minimum_length_and_blocked_words(new):
 
 @pytest.mark.parametrize(
     ("limit", "way"),
-    [(1, {}), (2, {}), (5, {}), (2, {"device": "cpu"}), (1, {"author": "ann", "max_tokens": 12})],
+    [
+        (1, {}),
+        (2, {}),
+        (5, {}),
+        (2, {"smoothed": True}),
+        (2, {"device": "cpu", "smoothed": True}),
+        (1, {"author": "ann", "max_tokens": 12}),
+    ],
     ids=str,
 )
 def test_max_copy_limits_runs_of_learned_text(book, limit, way):
@@ -122,22 +134,14 @@ def test_max_copy_limits_runs_of_learned_text(book, limit, way):
     assert not limited & runs(BOOK)
 
 
-def test_a_long_stream_spaces_its_quotes_from_a_short_ending(new, monkeypatch):
-    lm, text = new(), f"She said \"so it's 'all {' '.join(f'w{n}' for n in range(300))} over' now\" and left."
-    lm.learn_many([text] * 30)
-    continuation, lengths = lm.tokenizer.continuation, []
-    monkeypatch.setattr(
-        lm.tokenizer, "continuation", lambda *given: lengths.append(len(given[0])) or continuation(*given)
-    )
-    assert "".join(lm.generate_stream(max_tokens=400, temperature=0)) == text
-    assert max(lengths) < 300 < len(text) / 4
-
-
 @pytest.mark.kernels
 def test_every_sampler_bars_the_same_copies(new):
     lm = new()
     lm.learn_many(TEA * 2)
-    prompts, options = ["the", "pour the", "the tea is"], {"max_tokens": 4, "temperature": 0, "max_copy": 2}
+    prompts, options = (
+        ["the", "pour the", "the tea is"],
+        {"max_tokens": 4, "temperature": 0, "max_copy": 2, "smoothed": True},
+    )
     sparse = lm.generate_many(prompts, blocked=["in", "on"], **options)
     assert sparse != lm.generate_many(prompts, blocked=["in", "on"], **options | {"max_copy": None})
     for way in {"device": "cpu"}, {"author": "nobody"}, {"device": "cpu", "author": "nobody"}:

@@ -8,8 +8,25 @@ import numpy as np
 
 from streams.kernels.jit.decorators import kernel
 
-PAIRS = ("", '""', "''", "‘’", "()", "[]", "{}", "“”", "«»", "（）", "「」", "『』", "【】", "《》", "„“")
-_DOUBLE, _SINGLE, _CURLY, _ROUND = 1, 2, 3, 4
+PAIRS = (
+    "",
+    '""',
+    "''",
+    "‘’",
+    "()",
+    "[]",
+    "{}",
+    "“”",
+    "«»",
+    "（）",
+    "「」",
+    "『』",
+    "【】",
+    "《》",
+    "„“",
+    "``",
+)
+_DOUBLE, _SINGLE, _CURLY, _ROUND, _BACKTICK = 1, 2, 3, 4, 15
 _OPENERS, _CLOSERS = (
     np.array([int.from_bytes(pair[side : side + 1].encode()) for pair in PAIRS], np.int64) for side in (0, 1)
 )
@@ -33,7 +50,7 @@ _KINDS = np.array(
 def closers(opened: int) -> str:
     """What would close them all. A single quote may have been an apostrophe, and is left."""
     pairs = (opened >> shift & 15 for shift in range(0, opened.bit_length(), 4))
-    return "".join(PAIRS[pair][1] for pair in pairs if pair not in (_SINGLE, _CURLY))
+    return "".join(PAIRS[pair][1] for pair in pairs if pair not in (_SINGLE, _CURLY, _BACKTICK))
 
 
 @kernel
@@ -52,6 +69,8 @@ def _read_mark(opened: int, tail: int) -> tuple[int, bool]:
     if innermost and _ends_with(tail, _CLOSERS[innermost]):
         return opened >> 4, False
     before = _KINDS[tail >> 8 & 0xFF]
+    if innermost == _BACKTICK and tail & 0xFF == _CLOSERS[_SINGLE] and not before & _LETTER:
+        return opened >> 4, False  # as older texts `quote,' for want of curly quotes
     for pair in range(1, len(_OPENERS)):
         opens, closes = _ends_with(tail, _OPENERS[pair]), _ends_with(tail, _CLOSERS[pair])
         if not (opens or closes):

@@ -15,23 +15,28 @@ from imm.kernels.query.brackets import is_letter, read_byte
 from imm.kernels.query.followers import draw_follower
 from imm.kernels.query.occurrences import WHOLE, Occurrences, best_match, is_copy
 from imm.kernels.spacing import UNKNOWN_GAP, Spacing
-from imm.kernels.tree.layout import Tree
+from imm.kernels.tree.layout import LONGEST_ORDER, Tree
+from imm.kernels.tree.prefetch import prefetch_context
 from streams.kernels.arrays import Array, Record, record
 from streams.kernels.batch import END_WORD, UNKNOWN_WORD
 from streams.kernels.jit.decorators import entry, kernel, subroutine
 from streams.kernels.lexicon import Lexicon, letter
 
 CONTEXT = 12  # what the tokens of a long enough context are worth together
-# How a kind of token is read: the worth of a word, of a punctuation mark and of a single wide character,
-# and the byte that goes between two tokens if their gap is unknown, or 0.
-STYLE = record(word=np.int64, mark=np.int64, wide=np.int64, between=np.int64)
-# What holds after the word at one position. `source` is that word in a message which begins like the draft.
-NOTE = record(opened=np.int64, tail=np.int64, source=np.int32, gap=np.int32)
+# How a kind of token is read: the worth of a word, of a punctuation mark and of a single wide character;
+# how many tokens beyond such a context have a say in a draw; and the byte that goes between two tokens if
+# their gap is unknown, or 0.
+STYLE = record(word=np.int64, mark=np.int64, wide=np.int64, beyond=np.int64, between=np.int64)
+# What holds after the word at one position. `match` is that word in the history after the same word or more,
+# and `source` is the same if that message begins just like the draft. Either may be 0.
+NOTE = record(opened=np.int64, tail=np.int64, match=np.int32, source=np.int32, gap=np.int32)
 PROGRESS = record(
     first=np.int64,  # the position of the first word that was drawn
     floor=np.int64,  # the draft never steps back beyond it
     position=np.int64,
     depth=np.int64,  # of the context there
+    horizon=np.int64,  # the tokens that have a say
+    is_sampling=np.bool_,  # it draws at random, and need not follow a source to its end
     blocked=np.int64,  # `barred` begins with so many words that are barred everywhere,
     barred=np.int64,  # and goes on to here with those that were refused at this position
     has_fault=np.bool_,  # one of those had only a fault
@@ -43,7 +48,7 @@ PROGRESS = record(
 )
 _MOST_FAILURES, _MOST_RETREATS = 10, 60  # at one dead end; in all, with one more for every four words
 _LOOP_REACH = 512  # tokens
-_GLANCE, _SEARCH = 4, 256  # occurrences that are looked at for a gap, and for a source
+_GLANCE, _SEARCH = 3, 256  # occurrences that are looked at for a gap, and for a source
 
 
 class Draft(NamedTuple):
@@ -94,20 +99,37 @@ def _read_word(lexicon: Lexicon, word: int, note: Record) -> bool:
     return is_stray
 
 
+@kernel
+def _find_match(texts: Texts, draft: Draft, position: int) -> None:
+    before, note, occurrences = draft.notes[position - 1], draft.notes[position], texts.occurrences
+    is_sampling, may_be_whole = (
+        draft.progress[0].is_sampling,
+        before.source > 0 or draft.words[position - 1] < 0,
+    )
+    note.match, note.source = before.match + 1, 0
+    goes_on = (
+        1 < note.match < len(occurrences.history) and occurrences.history[note.match] == draft.words[position]
+    )
+    if goes_on and is_sampling:  # a search is slow, and would seldom change the gap
+        note.source = note.match if before.source else 0
+    elif may_be_whole or len(texts.spacing.gaps):
+        whole = note.match if goes_on and before.source else 0
+        patience = _GLANCE if is_sampling else _SEARCH if may_be_whole and not whole else 3 * _GLANCE
+        note.match, length = best_match(
+            occurrences, texts.spacing.gaps, draft.words, position, whole, patience
+        )
+        note.source = note.match if may_be_whole and length == WHOLE else 0
+    else:
+        note.match = 0
+
+
 @subroutine
 def _take_note(texts: Texts, draft: Draft, position: int) -> bool:
     """Fill in the note of the word at this position. True if it has a bracket or a quote out of place."""
     before, note, word = draft.notes[position - 1], draft.notes[position], draft.words[position]
-    occurrences, gaps = texts.occurrences, texts.spacing.gaps
-    note.opened, note.tail, note.source, note.gap = before.opened, before.tail, 0, UNKNOWN_GAP
-    may_be_whole, source = before.source > 0 or draft.words[position - 1] < 0, before.source + 1
-    if not before.source or source >= len(occurrences.history) or occurrences.history[source] != word:
-        source = 0
-    if may_be_whole or len(gaps):
-        patience = _SEARCH if may_be_whole and not source else 2 * _GLANCE if source else _GLANCE
-        match, length = best_match(occurrences, gaps, draft.words, position, source, patience)
-        note.source = match if may_be_whole and length == WHOLE else 0
-        note.gap = gaps[match] if len(gaps) else UNKNOWN_GAP
+    _find_match(texts, draft, position)
+    note.opened, note.tail = before.opened, before.tail
+    note.gap = texts.spacing.gaps[note.match] if note.match and len(texts.spacing.gaps) else UNKNOWN_GAP
     if note.gap != UNKNOWN_GAP:
         _read_word(texts.spacing.lexicon, note.gap, note)
     elif texts.style[0].between:
@@ -131,19 +153,25 @@ def _repeats(words: Array, position: int, length: int) -> bool:
 def _move(texts: Texts, draft: Draft, position: int) -> None:
     progress = draft.progress[0]
     progress.position, progress.depth = position, _context_depth(texts, draft.words, position)
+    progress.horizon = progress.depth + texts.style[0].beyond if progress.is_sampling else LONGEST_ORDER
     progress.barred = progress.blocked
     progress.has_fault = progress.forgives = progress.backs_off = False
 
 
 @kernel
-def _leave_dead_end(texts: Texts, draft: Draft, is_greedy: bool) -> bool:
+def _leave_dead_end(texts: Texts, draft: Draft) -> bool:
     """False if there is no way on."""
     progress = draft.progress[0]
     position = int(progress.position)
     if position > progress.dead_end:
         progress.dead_end, progress.failures = position, 0
     has_patience = progress.retreats < _MOST_RETREATS + (position - progress.floor) // 4
-    if has_patience and progress.failures < _MOST_FAILURES and position > progress.floor and not is_greedy:
+    if (
+        has_patience
+        and progress.failures < _MOST_FAILURES
+        and position > progress.floor
+        and progress.is_sampling
+    ):
         progress.failures, progress.retreats = progress.failures + 1, progress.retreats + 1
         _move(texts, draft, max(progress.floor, position - (1 << min(progress.failures, 7))))
     elif progress.has_fault:
@@ -176,9 +204,9 @@ def _is_barred(draft: Draft, word: int) -> bool:
 def judge(texts: Texts, draft: Draft, option: Array, word: int) -> bool:
     """Take or refuse the proposal for the current position, which may be UNKNOWN_WORD. True once it ends."""
     options, progress, words = option[0], draft.progress[0], draft.words
-    position, is_greedy = int(progress.position), options.top_k == 1
+    position = int(progress.position)
     if word == UNKNOWN_WORD:
-        if _leave_dead_end(texts, draft, is_greedy):
+        if _leave_dead_end(texts, draft):
             return False
         words[position] = END_WORD
         _take_note(texts, draft, position)
@@ -186,7 +214,7 @@ def judge(texts: Texts, draft: Draft, option: Array, word: int) -> bool:
     words[position] = word
     is_stray, note = _take_note(texts, draft, position), draft.notes[position]
     source = draft.notes[position - 1].source
-    if is_greedy and source and not note.source and source + 1 < len(texts.occurrences.history):
+    if source and not (progress.is_sampling or note.source) and source + 1 < len(texts.occurrences.history):
         written = texts.occurrences.history[source + 1]  # the tree has not looked back far enough
         if written >= END_WORD and not _is_barred(draft, written):
             word = words[position] = written
@@ -211,12 +239,12 @@ def judge(texts: Texts, draft: Draft, option: Array, word: int) -> bool:
 def begin(texts: Texts, draft: Draft, prompt: bytes, first: int, floor: int) -> None:
     """Read the prompt's bytes, whose words end at `first`, and the words from there to `floor`."""
     note, progress = draft.notes[first - 1], draft.progress[0]
-    note.opened = note.tail = note.source = 0
+    note.opened = note.tail = note.match = note.source = 0
     for byte in prompt:
         note.opened, note.tail, _ = read_byte(note.opened, note.tail, byte)
     if draft.words[first - 1] > 0:
         match, length = best_match(texts.occurrences, texts.spacing.gaps, draft.words, first - 1, 0, _SEARCH)
-        note.source = match if length == WHOLE else 0
+        note.match, note.source = match, match if length == WHOLE else 0
     for position in range(first, floor):
         _take_note(texts, draft, position)
     progress.first, progress.floor, progress.dead_end, progress.retreats = first, floor, 0, 0
@@ -244,11 +272,10 @@ def write_draft(
     begin(texts, draft, prompt, first, floor)
     progress = draft.progress[0]
     while progress.position < stop:
-        position, barred = progress.position, draft.barred[: progress.barred]
-        depth, backs_off = progress.depth, progress.backs_off
-        word = draw_follower(
-            tree, blend, draft.words, position, depth, backs_off, option, barred, factors, random
-        )
+        barred = draft.barred[: progress.barred]
+        word = draw_follower(tree, blend, draft.words, draft.progress, option, barred, factors, random)
+        draft.words[progress.position] = word
+        prefetch_context(tree, draft.words, progress.position + 1)
         if judge(texts, draft, option, word):
             break
     return int(progress.position)

@@ -16,7 +16,7 @@ from streams.kernels.batch import UNKNOWN_WORD
 from streams.kernels.jit.decorators import entry, kernel, subroutine
 from streams.kernels.random import uniform
 
-_FEW = 3  # followers, which are quicker to weigh than to draw by rejection
+_FEW = 2  # followers, which are quicker to weigh than to draw by rejection
 _MOST_TRIES = 64
 
 
@@ -93,32 +93,33 @@ def draw_follower(
     tree: Tree,
     blend: Blend,
     words: Array,
-    position: int,
-    depth: int,
-    backs_off: bool,
+    place: Array,
     option: Array,
     barred: Array,
     factors: Array,
     random: Array,
 ) -> int:
-    """A word that followed the last `depth` words, or as many of them as the tree knows.
+    """A word that followed the `depth` words before the place's `position`, or as many as the tree knows.
 
-    If all are `barred`, it `backs_off` to shorter contexts, or else gives UNKNOWN_WORD. `factors` is empty,
-    or multiplies each word's probability.
+    The weights stop at its `horizon`, since longer contexts mostly lead into copying. If all followers are
+    `barred`, it `backs_off` to shorter contexts, or else gives UNKNOWN_WORD. `factors` is empty, or
+    multiplies each word's probability.
     """
-    options = option[0]
+    options, position, backs_off = option[0], place[0].position, place[0].backs_off
     clear_blend(blend)
     for word in barred:
         bar(blend, word)
+    edge = max(position - place[0].horizon - 1, 0)
+    hidden, words[edge] = words[edge], UNKNOWN_WORD if edge else words[edge]  # which ends the walk
     steps = walk(tree, words, position, UNKNOWN_WORD, 1)[0]
-    depth = min(depth, steps - 1)
+    words[edge], depth = hidden, min(place[0].depth, steps - 1)
     count = _follower_count(tree, tree.path[depth])
     if count == 1 and not len(factors) and not is_barred(blend, _follower(tree, tree.path[depth], 0)):
         return _follower(tree, tree.path[depth], 0)
     share_by_order(tree, steps, 1.0)
     pass_shares_up(tree, steps)
     if count > _FEW and options.temperature == options.top_p == 1 and not options.top_k and not len(factors):
-        word = _draw_by_rejection(tree, blend, steps, depth, min(count, _MOST_TRIES), random)
+        word = _draw_by_rejection(tree, blend, steps, depth, min(2 * count, _MOST_TRIES), random)
         if word != UNKNOWN_WORD:
             return word
     for shorter in range(depth, -1 if backs_off else depth - 1, -1):
