@@ -9,6 +9,6 @@ from streams import read
 lm = InfiniteMarkovModel()
 lm.learn_many(read(sys.argv[1]) if len(sys.argv) > 1 else reference_prose())
 
-for _ in range(5):
+for prompt in [""] * 5 if len(sys.argv) > 1 else ["The", "When a", "If", "", ""]:
     # max_copy keeps it from quoting more than 15 tokens in a row.
-    print(lm.generate(min_tokens=8, max_chars=280, max_copy=15), end="\n\n")
+    print(prompt + lm.generate(prompt, min_tokens=8, max_chars=180, max_copy=15), end="\n\n")

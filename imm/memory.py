@@ -28,6 +28,7 @@ from streams.text.vocabulary import Vocabulary, live_words, spellings
 Value = TypeVar("Value")
 NO_BATCH = batch_of_ids([])
 _LEAST_RESERVED, _MOST_RESERVED = 256, 1 << 15  # tokens
+_write_gaps = direct(write_gaps)
 _versions = count()  # shared, so that no two models ever have the same version
 
 
@@ -183,7 +184,7 @@ class Memory:
         """Give their gaps to tokens that were learned without."""
         distinct = set(gaps)
         self._grow_gaps(len(distinct) + 1, sum(map(len, distinct)))
-        write_gaps(self.spacing, positions, batch_of_tokens(gaps))
+        _write_gaps(self.spacing, positions, batch_of_tokens(gaps))
 
     def keep_positions(self, kept: Array, top: int) -> None:
         """Shorten the history below `top` to these positions, and update all that points into it."""
@@ -217,6 +218,8 @@ class Memory:
 
     def _grow(self, tokens: int, letters: int) -> None:
         self.replace_tree(self._with_room_for(tokens))
+        if self.keeps_gaps:
+            self._grow_gaps(2 * BLOCK, 16 * BLOCK)
         # The blend and the mixer must cover the lexicon even if memory runs out, so it is replaced last.
         lexicon = self.lexicon
         if not self.closed_size:

@@ -45,9 +45,9 @@ def theirs(sentences: list[str]) -> Any:
     return markovify.Text(None, state_size=2, parsed_sentences=parsed).compile()
 
 
-def their_samples(peer: Any, count: int, seed: int, checked: bool = False) -> list[str]:
+def their_samples(peer: Any, count: int, seed: int) -> list[str]:
     random.seed(seed)
-    return [peer.make_sentence(test_output=checked, tries=1000) for _ in range(count)]
+    return [peer.make_sentence(test_output=False) for _ in range(count)]
 
 
 @cache
@@ -78,9 +78,11 @@ def words_in(text: str) -> list[str]:
     return re.findall(r"\w+(?:'\w+)*", text.lower())
 
 
-def runs(texts: list[str]) -> list[tuple[str, ...]]:
+def runs(texts: list[str], length: int = RUN) -> list[tuple[str, ...]]:
     return [
-        tuple(words[at : at + RUN]) for words in map(words_in, texts) for at in range(len(words) - RUN + 1)
+        tuple(words[at : at + length])
+        for words in map(words_in, texts)
+        for at in range(len(words) - length + 1)
     ]
 
 
@@ -95,7 +97,6 @@ def quality(name: str, sentences: list[str], seed: int) -> None:
     sides = {
         "real": random.Random(seed).sample(sentences, SAMPLES),
         "markovify": their_samples(peer, SAMPLES, seed),
-        "markovify, `test_output`": their_samples(peer, SAMPLES, seed, checked=True),
         "imm": ours(sentences).generate_many([""] * SAMPLES, seed=seed),
     }
     words = {side: words_in(" ".join(samples)) for side, samples in sides.items()}
@@ -116,11 +117,12 @@ def quality(name: str, sentences: list[str], seed: int) -> None:
 
 
 def last_subject(sentences: list[str], other: list[str], seed: int) -> str:
-    """The share of samples with more words that only the appended text has than only the first one."""
+    """The share of samples that have more pairs of words from the appended text than from the first one."""
     tail = other[: len(sentences) // 19]
-    main, last = (set(words_in(" ".join(part))) for part in (sentences, tail))
-    samples = map(words_in, ours(sentences + tail).generate_many([""] * SAMPLES, seed=seed))
-    return f"{sum(sum((w in last) - (w in main) for w in words) > 0 for words in samples) / SAMPLES:.1%}"
+    main, last = set(runs(sentences, 2)), set(runs(tail, 2))
+    samples = ours(sentences + tail).generate_many([""] * SAMPLES, seed=seed)
+    leanings = [sum((pair in last) - (pair in main) for pair in runs([sample], 2)) for sample in samples]
+    return f"{sum(leaning > 0 for leaning in leanings) / SAMPLES:.1%}"
 
 
 def speeds(name: str, sentences: list[str]) -> list[str]:
@@ -150,9 +152,9 @@ def main() -> None:
     for name in texts if "quality" in options.only else ():
         quality(name, texts[name], options.seed)
     if "subject" in options.only:
-        other = sentences_of(options.data, "alice29.txt")
+        other = sentences_of(options.data, "news")
         shares = ([name, last_subject(texts[name], other, options.seed)] for name in texts)
-        print_table(["with Alice as its last 5%", "samples about Alice"], shares)
+        print_table(["with Usenet news as its last 5%", "samples from that"], shares)
     if "speed" in options.only:
         header = ["words a second", "markovify", "`generate`", "`generate_many`", "the same, plain"]
         print_table(header, (speeds(name, texts[name]) for name in texts))

@@ -48,7 +48,7 @@ def demo(
     _learn(lm, texts, held_out)
     _predict(lm, texts)
     _heading("Generated text")
-    for text in lm.generate_many([""] * 4, seed=seed, min_tokens=10, max_chars=300):
+    for text in lm.generate_many([""] * 4, seed=seed, min_tokens=10, max_chars=180):
         out.print(Padding(Text(printable(text)), (0, 0, 1, 2), expand=False))
     _explain(lm, held_out or texts)
 
@@ -87,7 +87,7 @@ def _predict(lm: InfiniteMarkovModel, texts: list[str]) -> None:
 def _explain(lm: InfiniteMarkovModel, texts: list[str]) -> None:
     explained = (lm.explain(sentences(text[:1000])[0])[:-1] for text in texts[:_MOST_HELD_OUT])
     varied = max(explained, key=lambda it: (len(it) <= _MOST_EXPLAINED, len({each.order for each in it})))
-    _heading("Markov order: a word of order n was predicted from the n - 1 tokens before it")
-    note = Text("Familiar phrases reach high orders. The start of the text counts as a token.", "dim")
+    _heading("Markov order: at order n, a word was predicted from the n - 1 tokens before it")
+    note = Text("It is high after a familiar phrase, and low after one that the model has not seen.", "dim")
     shown_text = by_order(lm, varied[:_MOST_EXPLAINED])
     out.print(Padding(Group(shown_text, order_legend(), note), (0, 0, 0, 2), expand=False))

@@ -173,7 +173,7 @@ class Messages(LocalAdmission[Packed, _Copy]):
             self.open_messages[name] = OpenMessage()
         return name
 
-    def extend(self, id: str, batch: Batch, call: Call | None = None) -> float:
+    def extend(self, id: str, batch: Batch, call: Call | None = None, gap: bytes | None = None) -> float:
         """Add the batch's one token to an open message, or with none, its end. Return its log-probability."""
         self._make_room(1, 0)
         with Uninterrupted():
@@ -192,6 +192,8 @@ class Messages(LocalAdmission[Packed, _Copy]):
             self.ledger.update(id, place, size + 1)
             if not len(batch.tokens):
                 del self.open_messages[id]
+            if gap is not None:
+                self.memory.write_gaps(np.array([place + size]), [gap])
         return job.log_probability
 
     def forget(self, ids: Iterable[str]) -> None:
@@ -295,9 +297,9 @@ class Messages(LocalAdmission[Packed, _Copy]):
         self.memory.run([Task(UNSEAT, old.place, old.size)])
         self.ledger.pop(id)
         place, self.open_messages[id].room = self._add(id, old.author, old.size, room), room
-        words = self.memory.history
-        words[place - LEAD : place + old.size] = words[old.place - LEAD : old.place + old.size]
-        words[old.place - LEAD : old.place + old.size] = 0
+        for column in self.memory.history, self.memory.spacing.gaps:
+            column[place - LEAD : place + old.size] = column[old.place - LEAD : old.place + old.size]
+            column[old.place - LEAD : old.place + old.size] = 0
         self.memory.run([Task(SEAT, place, old.size)])
         return place
 

@@ -7,7 +7,10 @@ from imm.learning.batches import batch_of_token
 from imm.learning.messages import Messages
 from imm.results import END, Token
 from streams.errors import BadValue
+from streams.text import words
 from streams.text.tokenizers import Tokenizer
+
+_REMEMBERED = 1000  # characters, in which an open quote is looked for
 
 
 class Writer:
@@ -52,7 +55,10 @@ class Writer:
                     self._begin(None)  # the model has taken on another, which had made up the same id
                 else:
                     raise BadValue(f"id {self.id!r} now belongs to another message")
-            log_probability = messages.extend(self.id, batch)
+            piece = self._spaced(token)
+            gap = piece.removesuffix(str(token)).encode() if self._tokenizer.keeps_gaps else None
+            log_probability = messages.extend(self.id, batch, gap=gap)
+            self._text = (self._text + piece)[-_REMEMBERED:]
         self._closed = token is END
         return log_probability
 
@@ -64,7 +70,14 @@ class Writer:
         self._closed = True
         return self.id
 
+    def _spaced(self, token: Token) -> str:
+        """The token behind its usual gap, if the model keeps gaps."""
+        return (
+            words.join(self._text, [token]) if self._tokenizer.keeps_gaps and isinstance(token, str) else ""
+        )
+
     def _begin(self, id: str | None) -> None:
+        self._text = ""
         self.id: str = self._messages.open(id, self._author)
         self._message, self._ledger = self._messages.open_messages[self.id], self._messages.ledger
 

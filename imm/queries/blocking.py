@@ -15,16 +15,16 @@ from streams.text.tokenizers import Tokenizer
 from streams.text.words import UNSPACED
 
 _LETTER = rf"[\w--[{UNSPACED}]]"
-_EDGE = rf"(?:(?<!{_LETTER})|(?!{_LETTER}))"  # anywhere but inside a word
 
 
 class Blocked:
-    """The checked `blocked` argument."""
+    """The checked `blocked` argument. With `whole_tokens`, no phrase is looked for inside a token."""
 
-    def __init__(self, blocked: Iterable[Any], tokenizer: Tokenizer) -> None:
+    def __init__(self, blocked: Iterable[Any], tokenizer: Tokenizer, whole_tokens: bool) -> None:
         self.tokens: list[Any] = []
         self._phrases: list[tuple[Any, ...] | str] = []
         self._tokenizer = tokenizer
+        self._letter = r"\S" if whole_tokens and tokenizer.name == "whitespace" else _LETTER
         for each in checks.plural("blocked", blocked):
             if isinstance(each, str):
                 if not each:
@@ -50,7 +50,7 @@ class Blocked:
         is_text = isinstance(before, str)
         if not isinstance(before, str):
             before, pieces = _numerals(before), list(map(_numerals, pieces))
-        pattern = _pattern(self._tokenizer, tuple(self._phrases), is_text)
+        pattern = _pattern(self._tokenizer, tuple(self._phrases), is_text, self._letter)
         for match in pattern.finditer(before + "".join(pieces)[:limit], overlapped=True):
             if match.end() > len(before):
                 return bisect(list(accumulate(map(len, pieces))), match.start() - len(before))
@@ -62,11 +62,14 @@ def _numerals(ids: Iterable[int]) -> str:
 
 
 @lru_cache(8)
-def _pattern(tokenizer: Tokenizer, phrases: tuple[Any, ...], is_text: bool) -> regex.Pattern[str]:
+def _pattern(
+    tokenizer: Tokenizer, phrases: tuple[Any, ...], is_text: bool, letter: str
+) -> regex.Pattern[str]:
     if is_text:
         texts = (it if isinstance(it, str) else tokenizer.continuation("", list(it)) for it in phrases)
     else:
         texts = (_numerals(tokenizer.pack(it).tolist()) for it in phrases)
     longest_first = sorted(filter(str.strip, texts), key=len, reverse=True)
     choices = "|".join(r"\s+".join(map(regex.escape, text.split())) for text in longest_first)
-    return regex.compile(f"{_EDGE}(?:{choices or '(?!)'}){_EDGE}", regex.V1 | regex.IGNORECASE)
+    edge = f"(?:(?<!{letter})|(?!{letter}))"  # anywhere but inside a word
+    return regex.compile(f"{edge}(?:{choices or '(?!)'}){edge}", regex.V1 | regex.IGNORECASE)

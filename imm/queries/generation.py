@@ -1,5 +1,6 @@
 """The generation loop: it has drafts drawn until one keeps the caller's limits, and gives it out as text."""
 
+import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from itertools import accumulate
@@ -9,23 +10,24 @@ import numpy as np
 
 from imm.kernels.query.occurrences import has_pair
 from imm.kernels.query.prefixes import mark_fitting
+from imm.kernels.tree.layout import LEAD
 from imm.queries.drafting import Drafting
 from imm.queries.options import SamplingOptions
 from imm.queries.predictor import Predictor
 from imm.queries.stops import StopScanner, split_at_stop
 from streams.errors import BadValue
 from streams.kernels.arrays import Array
-from streams.kernels.batch import END_WORD, UNKNOWN_WORD
+from streams.kernels.batch import END_WORD, UNKNOWN_WORD, batch_of_tokens
 from streams.kernels.random import random_state
 from streams.text import words
 from streams.text.sentences import sentences
-from streams.text.tokenizers import Message, Packed, text_of
+from streams.text.tokenizers import Message, Packed, text_of, to_utf8
 
 _MOST_DRAFTS = 200  # that are too long for `max_chars`
 _MOST_RUN_ONS, _SENTENCE = 3, 50  # drafts without a sentence's end, if there is room for so many tokens
 _MOST_BANS = 2000
 _NEXT_SEED = 0xD1B54A32D192ED03  # what is added to a seed for the next draw of a smoothed draft
-_PHRASE_REACH = 1000  # characters or ids of the prompt in which a blocked phrase may begin
+_PROMPT_REACH = 1000  # characters or ids of the prompt in which a phrase or a sentence may begin
 
 
 class Generation:
@@ -36,11 +38,11 @@ class Generation:
     ) -> None:
         self._predictor, self._prompt, self._options = predictor, prompt, options
         self.packed = predictor.tokenizer.pack(prompt, "prompt") if packed is None else packed
-        self._nothing = predictor.tokenizer.continuation(prompt, []) if predictor.tokenizer.size else ""
-        self._is_text = isinstance(self._nothing, str)
+        self._is_text = isinstance(predictor.tokenizer.continuation(prompt, []), str)
         for name, is_given in ("stop", options.stops), ("max_chars", options.max_chars is not None):
             if is_given and not self._is_text:
                 raise BadValue(f"{name} needs a model that generates text")
+        self._closes = self._is_text and not options.smoothed  # it ends sentences, brackets and quotes
         self._is_checked = options.max_chars is not None or (options.blocked and options.blocked.has_phrases)
         self._option, self._random, self._version = options.for_kernel(), random_state(0), -1
 
@@ -54,17 +56,12 @@ class Generation:
         with lock:
             self._prepare(seed)
             stop = self._draw(self._drafting.first, []) if drawn is None else self._adopt(drawn)
-            ended = stop < self._limit
-            if self._is_checked or not (ended or self._options.smoothed or not self._is_text):
+            drafting, ended = self._drafting, stop < self._limit
+            if self._is_checked or (self._closes and not ended):
                 pieces = self._settle(stop)
-                text = (
-                    "".join(pieces)
-                    if self._is_text
-                    else self._drafting.text(self._drafting.first + len(pieces))
-                )
+                text = "".join(pieces) if self._is_text else drafting.text(drafting.first + len(pieces))
             else:
-                text = self._drafting.text(stop, ended)
-                (text,) = self._closed([text], stop)
+                (text,) = self._closed([drafting.text(stop, ended)], stop)
         if not self._options.stops:
             return text
         shown, held, _ = split_at_stop(text, self._options.stops)
@@ -126,7 +123,6 @@ class Generation:
             self._blocked = options.blocked_words(predictor.memory.lexicon)
             if len(self._blocked):
                 self._drafting.block(self._blocked)
-            self._closes = self._is_text and not options.smoothed
             if not options.smoothed:
                 self._factors = self._first_factors = predictor.factors()
                 if options.finishes_word and room and text_of(self._prompt):
@@ -141,23 +137,28 @@ class Generation:
         A known word counts as whole, unless only a longer one has been seen after the word before it.
         """
         predictor, text, whole = self._predictor, text_of(self._prompt), self._drafting
-        tokenizer, lexicon = predictor.tokenizer, predictor.memory.lexicon
-        if tokenizer.name not in ("words", "whitespace"):
+        tokenizer = predictor.tokenizer
+        if tokenizer.name in ("chars", "bytes") or has_pair(
+            whole.texts.occurrences, whole.words, whole.first - 1
+        ):
             return
-        if has_pair(whole.texts.occurrences, whole.words, whole.first - 1):
+        fragment = words.last_chunk(text) if tokenizer.name == "whitespace" else words.unfinished(text)
+        if not fragment:
             return
-        if not (fragment := words.unfinished(text) if tokenizer.keeps_gaps else words.last_chunk(text)):
-            return
+        head = text.removesuffix(fragment)
+        space = " " * bool(tokenizer.size and head.endswith(" "))  # a word piece holds the space before it
         fits = np.zeros(predictor.memory.word_limit())
-        mark_fitting(lexicon, tokenizer.batch([tokenizer.pack([fragment])]), fits)
-        context = tokenizer.pack(text.removesuffix(fragment))
+        mark_fitting(whole.texts.spellings, batch_of_tokens([to_utf8(space + fragment)]), fits)
+        context = tokenizer.pack(head.removesuffix(space))
         drafting = Drafting(predictor, self._prompt, context, room, fragment)
         drafting.block(self._blocked)
         greedy, at = self._options._replace(top_k=1, max_copy=0).for_kernel(), drafting.first
-        if predictor.write(drafting, at, at + 1, greedy, fits, self._random) == at:
-            return
-        is_known = UNKNOWN_WORD not in whole.words[at : whole.first]
-        if not is_known or has_pair(whole.texts.occurrences, drafting.words, at):
+
+        def can_draw(factors: Array) -> bool:
+            return predictor.write(drafting, at, at + 1, greedy, factors, self._random) > at
+
+        is_known = whole.first == at + 1 and can_draw(1.0 * (np.arange(len(fits)) == whole.words[at]))
+        if can_draw(fits) and (not is_known or has_pair(whole.texts.occurrences, drafting.words, at)):
             self._drafting, self._context = drafting, context
             self._first_factors = fits * self._factors if len(self._factors) else fits
 
@@ -195,7 +196,7 @@ class Generation:
     def _adopt(self, tokens: list[Any]) -> int:
         drafting, predictor = self._drafting, self._predictor
         numbers, stop = predictor.words(predictor.tokenizer.pack(tokens[: self._limit - drafting.first]))
-        own: Array = numbers[stop - min(len(tokens), self._limit - drafting.first) : stop]
+        own = numbers[LEAD:stop]
         if UNKNOWN_WORD in own:  # it has been forgotten meanwhile
             return self._draw(drafting.first, [])
         stop = drafting.first + len(own)
@@ -234,34 +235,35 @@ class Generation:
         if not (self._options.blocked and self._options.blocked.has_phrases):
             return None
         before = text_of(self._prompt) if self._is_text else self._predictor.tokenizer.tokens(self.packed)
-        return self._options.blocked.first_in(before[-_PHRASE_REACH:], pieces, limit)
+        return self._options.blocked.first_in(before[-_PROMPT_REACH:], pieces, limit)
 
     def _fitted(self, pieces: list[Any], ended: bool, drafts: int) -> list[Any] | None:
         """Cut a draft that is too long at the end of a sentence. None asks for another draft."""
-        options, drafting = self._options, self._drafting
-        if options.max_chars is None and (ended or not self._closes):
+        options, before_first = self._options, self._drafting.first - 1
+        most = math.inf if options.max_chars is None else options.max_chars
+        if (ended or not (self._closes or options.max_chars)) and sum(map(len, pieces)) <= most:
             return pieces
-        most, text = options.max_chars, "".join(pieces)
-        if ended and most is not None and len(text) <= most:
-            return pieces
-        before = text_of(self._prompt)[-_PHRASE_REACH:]
-        counts = {end: count for count, end in enumerate(accumulate(map(len, pieces)), 1)}
-        # A capital after the text shows whether its last sentence is complete.
-        parts, start, ends = sentences(f"{before}{text} A")[:-1], -len(before), []
-        for part in parts:
-            ends.append(start + len(part.rstrip()))
-            start += len(part)
-        cuts = [counts[end] for end in reversed(ends) if end > 0 and end in counts]
-        cuts = [count for count in cuts if count >= options.min_tokens]
-        # Where something is open at the end of every sentence, it is closed there.
-        for count in sorted(cuts, key=lambda count: bool(drafting.closers(drafting.first + count - 1))):
-            kept = self._closed(pieces[:count], drafting.first + count - 1)
-            if most is None or sum(map(len, kept)) <= most:
-                return kept
         has_room = options.max_tokens - options.min_tokens >= _SENTENCE
-        if most is not None or (has_room and options.top_k != 1 and drafts < _MOST_RUN_ONS):
+        is_last = not has_room or options.top_k == 1 or drafts >= _MOST_RUN_ONS
+        ends = [count for count in self._sentence_ends(pieces) if count >= options.min_tokens]
+        whole = [count for count in ends if not self._drafting.closers(before_first + count)]
+        for count in whole + ends * is_last:  # as a last resort, what is open is closed there
+            kept = self._closed(pieces[:count], before_first + count)
+            if sum(map(len, kept)) <= most:
+                return kept
+        if options.max_chars is not None or not is_last:
             return None
-        return self._closed(pieces, drafting.first + len(pieces) - 1) if has_room else pieces
+        return self._closed(pieces, before_first + len(pieces)) if has_room else pieces
+
+    def _sentence_ends(self, pieces: list[str]) -> list[int]:
+        """The numbers of pieces after which a sentence ends, the last first."""
+        before = text_of(self._prompt)[-_PROMPT_REACH:]
+        counts = {end: count for count, end in enumerate(accumulate(map(len, pieces), initial=len(before)))}
+        # A capital after the text shows whether its last sentence is complete.
+        parts = sentences(f"{before}{''.join(pieces)} A")[:-1]
+        starts = accumulate(map(len, parts), initial=0)
+        ends = [counts.get(start + len(part.rstrip())) for start, part in zip(starts, parts, strict=False)]
+        return [count for count in reversed(ends) if count]
 
     def _closed(self, pieces: list[str], position: int) -> list[str]:
         """The pieces, with whatever closes all that is open at this position."""

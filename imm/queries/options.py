@@ -77,6 +77,7 @@ def sampling_options(
     top_k = 0 if top_k is None else checks.integer("top_k", top_k, 1)
     if temperature < 1e-6:
         temperature, top_k = 1.0, 1
+    smoothed = "smoothed" in more and checks.flag("smoothed", more["smoothed"])
     options = SamplingOptions(
         int.from_bytes(os.urandom(8)) if seed is None else checks.integer("seed", seed, 0, 2**64 - 1),
         max_tokens,
@@ -85,11 +86,11 @@ def sampling_options(
         1.0 if top_p is None else checks.number("top_p", top_p, 1e-12, 1),
         () if more.get("stop") is None else _stop_strings(more["stop"]),
         checks.integer("min_tokens", more["min_tokens"], 0, max_tokens) if "min_tokens" in more else 0,
-        Blocked(more["blocked"], tokenizer) if "blocked" in more else None,
+        Blocked(more["blocked"], tokenizer, smoothed) if "blocked" in more else None,
         None,
         0 if more.get("max_copy") is None else checks.integer("max_copy", more["max_copy"], 1, 1000),
         None if more.get("max_chars") is None else checks.integer("max_chars", more["max_chars"], 1),
-        checks.flag("smoothed", more["smoothed"]) if "smoothed" in more else False,
+        smoothed,
     )
     return options.blocking([], tokenizer) if options.blocked else options
 

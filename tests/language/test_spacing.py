@@ -103,6 +103,11 @@ def test_tokens_without_text_get_the_usual_spacing(new):
     lm = new()
     lm.learn_many([["Well", ",", '"', "yes", '"', "."]] * 3)
     assert lm.generate(temperature=0) == 'Well, "yes".'
+    with lm.writer() as writer:
+        for token in "No", ",", "(", "never", ")":
+            writer.push(token)
+            lm.learn("so the message has to move")
+    assert reloaded(lm).generate("No", temperature=0) == ", (never)"
 
 
 @pytest.mark.parametrize("name", ["plain.imm", "adaptive.imm"])

@@ -158,7 +158,7 @@ def _move(texts: Texts, draft: Draft, position: int) -> None:
     progress.has_fault = progress.forgives = progress.backs_off = False
 
 
-@kernel
+@subroutine
 def _leave_dead_end(texts: Texts, draft: Draft) -> bool:
     """False if there is no way on."""
     progress = draft.progress[0]
@@ -173,7 +173,10 @@ def _leave_dead_end(texts: Texts, draft: Draft) -> bool:
         and progress.is_sampling
     ):
         progress.failures, progress.retreats = progress.failures + 1, progress.retreats + 1
-        _move(texts, draft, max(progress.floor, position - (1 << min(progress.failures, 7))))
+        position = max(int(progress.floor), position - (1 << min(progress.failures, 7)))
+        while progress.retreats % 3 == 0 and position > progress.floor and draft.notes[position - 1].opened:
+            position -= 1  # now and then, it gives up on what it has opened
+        _move(texts, draft, position)
     elif progress.has_fault:
         backs_off = progress.backs_off
         _move(texts, draft, position)
@@ -230,6 +233,8 @@ def judge(texts: Texts, draft: Draft, option: Array, word: int) -> bool:
                 _move(texts, draft, position + 1)
             return word == END_WORD
         progress.has_fault = True
+        if is_unclosed and progress.is_sampling:  # to write on would seldom close it
+            return not _leave_dead_end(texts, draft)
     draft.barred[progress.barred] = word
     progress.barred += 1
     return False

@@ -113,6 +113,8 @@ def draw_follower(
     hidden, words[edge] = words[edge], UNKNOWN_WORD if edge else words[edge]  # which ends the walk
     steps = walk(tree, words, position, UNKNOWN_WORD, 1)[0]
     words[edge], depth = hidden, min(place[0].depth, steps - 1)
+    if options.max_copy:  # whatever follows a context of that length is a copy
+        depth = min(depth, options.max_copy - 1)
     count = _follower_count(tree, tree.path[depth])
     if count == 1 and not len(factors) and not is_barred(blend, _follower(tree, tree.path[depth], 0)):
         return _follower(tree, tree.path[depth], 0)

@@ -57,7 +57,8 @@ class Choice:
         """The end of a message has an entry too, so one token always makes exactly one."""
         # Given the stop strings, the model would join the tokens that it holds back, and each needs an entry.
         scanner = StopScanner(stops)
-        for piece in self._lm.generate_stream(self._prompt, max_tokens, **sampling):
+        smoothed = self._logprobs is not None  # so that the listed probabilities are those of the draws
+        for piece in self._lm.generate_stream(self._prompt, max_tokens, smoothed=smoothed, **sampling):
             tokens = self._tokens_of(piece)
             self.generated = min(self.generated + max(len(tokens), 1), max_tokens)
             yield Step(scanner.push(piece), self._entry(piece, tokens))
