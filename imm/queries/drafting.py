@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 INCOMPLETE = "\ufffd"  # what half of a character decodes to
 ENDING = 128  # characters of a text that decide how the next token is spelled
+_TRUST = 0.03  # with more, a text that repeats itself is copied far more than markovify would
 _begin_draft, _spell_draft = direct(begin_draft), direct(spell_draft)
 
 
@@ -38,6 +39,7 @@ class Drafting:
         self.texts, self.fragment = texts_of(self._memory, self._tokenizer), fragment
         barred = np.empty(self._memory.word_limit(), np.int32)
         self.draft = Draft(self.words, np.empty(len(self.words), NOTE), barred, np.zeros(1, PROGRESS))
+        self.draft.progress[0].trust = 1
         self._before = before = text_of(prompt)
         self.prompt_bytes = prompt if isinstance(prompt, bytes) else to_utf8(before.removesuffix(fragment))
         # A prompt that ends with white space, or is a list of tokens, needs no gap after it.
@@ -48,6 +50,11 @@ class Drafting:
         """Never draw these words."""
         words = np.unique(words)
         self.draft.barred[: len(words)], self.draft.progress[0].blocked = words, len(words)
+
+    def sample(self) -> None:
+        """Draw at random from now on, and so lean less on contexts that lead into copying."""
+        progress = self.draft.progress[0]
+        progress.is_sampling, progress.trust = True, _TRUST
 
     def read(self, stop: int) -> None:
         """Take notes on the words up to `stop`, which were put there from outside."""

@@ -127,7 +127,8 @@ class Generation:
                 self._factors = self._first_factors = predictor.factors()
                 if options.finishes_word and room and text_of(self._prompt):
                     self._leave_out_fragment(room)
-                self._drafting.draft.progress[0].is_sampling = options.top_k != 1
+                if options.top_k != 1:
+                    self._drafting.sample()
             self._limit, self._version = self._drafting.first + room, predictor.memory.version
         self._random[0] = seed
 

@@ -36,6 +36,7 @@ PROGRESS = record(
     position=np.int64,
     depth=np.int64,  # of the context there
     horizon=np.int64,  # the tokens that have a say
+    trust=np.float64,  # see `draw_follower`
     is_sampling=np.bool_,  # it draws at random, and need not follow a source to its end
     blocked=np.int64,  # `barred` begins with so many words that are barred everywhere,
     barred=np.int64,  # and goes on to here with those that were refused at this position

@@ -101,9 +101,9 @@ def draw_follower(
 ) -> int:
     """A word that followed the `depth` words before the place's `position`, or as many as the tree knows.
 
-    The weights stop at its `horizon`, since longer contexts mostly lead into copying. If all followers are
-    `barred`, it `backs_off` to shorter contexts, or else gives UNKNOWN_WORD. `factors` is empty, or
-    multiplies each word's probability.
+    Longer contexts lead into copying, so the weights stop at its `horizon`, and such a context that has one
+    follower gives that at most the probability `trust`. If all followers are `barred`, it `backs_off` to
+    shorter contexts, or else gives UNKNOWN_WORD. `factors` is empty, or multiplies each word's probability.
     """
     options, position, backs_off = option[0], place[0].position, place[0].backs_off
     clear_blend(blend)
@@ -118,6 +118,10 @@ def draw_follower(
     count = _follower_count(tree, tree.path[depth])
     if count == 1 and not len(factors) and not is_barred(blend, _follower(tree, tree.path[depth], 0)):
         return _follower(tree, tree.path[depth], 0)
+    for step in tree.path[depth + 1 : steps]:
+        if _follower_count(tree, step) == 1 and 1 - step.escape > place[0].trust:
+            step.scale *= place[0].trust / (1 - step.escape)
+            step.escape = 1 - place[0].trust
     share_by_order(tree, steps, 1.0)
     pass_shares_up(tree, steps)
     if count > _FEW and options.temperature == options.top_p == 1 and not options.top_k and not len(factors):
