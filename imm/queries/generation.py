@@ -152,13 +152,13 @@ class Generation:
         mark_fitting(whole.texts.spellings, batch_of_tokens([to_utf8(space + fragment)]), fits)
         context = tokenizer.pack(head.removesuffix(space))
         drafting = Drafting(predictor, self._prompt, context, room, fragment)
-        drafting.block(self._blocked)
         greedy, at = self._options._replace(top_k=1, max_copy=0).for_kernel(), drafting.first
 
         def can_draw(factors: Array) -> bool:
             return predictor.write(drafting, at, at + 1, greedy, factors, self._random) > at
 
         is_known = whole.first == at + 1 and can_draw(1.0 * (np.arange(len(fits)) == whole.words[at]))
+        drafting.block(self._blocked)
         if can_draw(fits) and (not is_known or has_pair(whole.texts.occurrences, drafting.words, at)):
             self._drafting, self._context = drafting, context
             self._first_factors = fits * self._factors if len(self._factors) else fits
