@@ -4,9 +4,10 @@ from contextlib import AbstractContextManager
 from typing import Self
 
 from imm.learning.batches import batch_of_token
-from imm.learning.messages import Messages
+from imm.learning.messages import Messages, OpenMessage
 from imm.results import END, Token
 from streams.errors import BadValue
+from streams.provenance.ledger import Ledger
 from streams.text import words
 from streams.text.tokenizers import Tokenizer
 
@@ -77,9 +78,10 @@ class Writer:
         )
 
     def _begin(self, id: str | None) -> None:
-        self._text = ""
+        self._text: str = ""
         self.id: str = self._messages.open(id, self._author)
-        self._message, self._ledger = self._messages.open_messages[self.id], self._messages.ledger
+        self._message: OpenMessage = self._messages.open_messages[self.id]
+        self._ledger: Ledger = self._messages.ledger
 
     def __enter__(self) -> Self:
         return self

@@ -1,6 +1,7 @@
 """The generation loop: it has drafts drawn until one keeps the caller's limits, and gives it out as text."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from itertools import accumulate
@@ -26,6 +27,7 @@ from streams.text.tokenizers import Message, Packed, text_of, to_utf8
 _MOST_DRAFTS = 200  # that are too long for `max_chars`
 _MOST_RUN_ONS, _SENTENCE = 3, 50  # drafts without a sentence's end, if there is room for so many tokens
 _MOST_BANS = 2000
+_LEAD_IN = re.compile(r"(?<!\s)\s++[`'\"‘“]*+\s*+\Z")  # what belongs to the next sentence
 _NEXT_SEED = 0xD1B54A32D192ED03  # what is added to a seed for the next draw of a smoothed draft
 _PROMPT_REACH = 1000  # characters or ids of the prompt in which a phrase or a sentence may begin
 
@@ -263,7 +265,7 @@ class Generation:
         # A capital after the text shows whether its last sentence is complete.
         parts = sentences(f"{before}{''.join(pieces)} A")[:-1]
         starts = accumulate(map(len, parts), initial=0)
-        ends = [counts.get(start + len(part.rstrip())) for start, part in zip(starts, parts, strict=False)]
+        ends = [counts.get(at + len(_LEAD_IN.sub("", part))) for at, part in zip(starts, parts, strict=False)]
         return [count for count in reversed(ends) if count]
 
     def _closed(self, pieces: list[str], position: int) -> list[str]:
