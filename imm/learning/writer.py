@@ -41,6 +41,7 @@ class Writer:
             raise BadValue(f"id {id!r} has an open writer: close that, or forget its message")
         self._messages, self._tokenizer, self._lock = messages, tokenizer, lock
         self._given_id, self._author, self._closed = id, author, False
+        self._text = ""  # the end of what has been written
         self._begin(id)
 
     def push(self, token: Token) -> float:
@@ -78,7 +79,6 @@ class Writer:
         )
 
     def _begin(self, id: str | None) -> None:
-        self._text: str = ""
         self.id: str = self._messages.open(id, self._author)
         self._message: OpenMessage = self._messages.open_messages[self.id]
         self._ledger: Ledger = self._messages.ledger
