@@ -80,6 +80,7 @@ class Writer:
 
     def _begin(self, id: str | None) -> None:
         self.id: str = self._messages.open(id, self._author)
+        self._text = ""
         self._message: OpenMessage = self._messages.open_messages[self.id]
         self._ledger: Ledger = self._messages.ledger
 
