@@ -41,10 +41,12 @@ def main(kills):
                 file.writelines(line + "\n" for line in new)
 
         def learn(*options):
-            return subprocess.Popen([IMM, "learn", log, "-m", path, *options], stdout=subprocess.DEVNULL)
+            command = [IMM, "learn", log, "-m", path, *options]
+            return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
         grow()
-        learn().wait()  # compiles, if need be
+        for _ in "new", "loaded":  # each compiles, if need be
+            learn().wait()
         started = time.monotonic()
         learn().wait()
         start_up, held = time.monotonic() - started, len(lines)
