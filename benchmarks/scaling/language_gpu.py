@@ -13,7 +13,7 @@ from imm import InfiniteMarkovModel
 from streams.runtime import devices
 
 NEW_TOKENS = 16
-SAMPLING = {"temperature": 0.8, "top_k": 50, "top_p": 0.9, "min_tokens": NEW_TOKENS, "seed": 0}
+SAMPLING = {"smoothed": True, "temperature": 0.8, "top_k": 50, "top_p": 0.9, "min_tokens": NEW_TOKENS, "seed": 0}
 
 
 def beginnings(lines, count):

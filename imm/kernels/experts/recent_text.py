@@ -56,6 +56,6 @@ def cell_at(recent: RecentText, number: int) -> Record:
 
 @kernel
 def signature_at(recent: RecentText, number: int) -> int:
-    """The signature of a cell that may not be written yet. It goes back no further than the start of its message."""
+    """Of a cell that may not be written yet. It goes back no further than the start of its message."""
     before = cell_at(recent, number - 1)
     return int(before.signature) * int(before.word >= 0) >> 8 | (int(before.word) & 0xFF) << 8 * (SIGNED - 1)
