@@ -13,7 +13,7 @@ from imm import InfiniteMarkovModel
 from streams.runtime import devices
 
 NEW_TOKENS = 16
-SAMPLING = {"smoothed": True, "temperature": 0.8, "top_k": 50, "top_p": 0.9, "min_tokens": NEW_TOKENS, "seed": 0}
+SAMPLING = {"temperature": 0.8, "top_k": 50, "top_p": 0.9, "min_tokens": NEW_TOKENS, "seed": 0}
 
 
 def beginnings(lines, count):
@@ -72,7 +72,7 @@ def main():
         queries = {
             "`distribution`": partial(lm.distribution, contexts),
             f"`generate_many`, {NEW_TOKENS} tokens": partial(
-                lm.generate_many, contexts, NEW_TOKENS, **SAMPLING
+                lm.generate_many, contexts, NEW_TOKENS, smoothed=True, **SAMPLING
             ),
         }
         for query, work in queries.items() if device.type != "meta" else ():
