@@ -1,6 +1,6 @@
 """A text while it is being written: its word numbers, the kernels' notes on them, and how it reads."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -8,21 +8,28 @@ from imm.kernels.query.brackets import closers
 from imm.kernels.query.draft import NOTE, PROGRESS, Draft, begin_draft, spell_draft
 from imm.kernels.spacing import UNKNOWN_GAP
 from imm.kernels.tree.layout import LEAD
+from imm.memory import Memory
 from imm.queries.spelling import texts_of
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD
 from streams.kernels.jit.decorators import direct
-from streams.text.tokenizers import Message, Packed, from_utf8, text_of, to_utf8
+from streams.text.tokenizers import Message, Packed, Tokenizer, from_utf8, text_of, to_utf8
 from streams.text.vocabulary import spellings
 from streams.text.words import usual_gaps
-
-if TYPE_CHECKING:
-    from imm.queries.predictor import Predictor
 
 INCOMPLETE = "\ufffd"  # what half of a character decodes to
 ENDING = 128  # characters of a text that decide how the next token is spelled
 _TRUST = 0.03  # with more, a text that repeats itself is copied far more than markovify would
 _begin_draft, _spell_draft = direct(begin_draft), direct(spell_draft)
+
+
+class WordSource(Protocol):
+    """What a draft needs of a `Predictor`."""
+
+    memory: Memory
+    tokenizer: Tokenizer
+
+    def words(self, packed: Packed, room: int = 1) -> tuple[Array, int]: ...
 
 
 class Drafting:
@@ -32,7 +39,7 @@ class Drafting:
     """
 
     def __init__(
-        self, predictor: "Predictor", prompt: Message, packed: Packed, room: int, fragment: str = ""
+        self, predictor: WordSource, prompt: Message, packed: Packed, room: int, fragment: str = ""
     ) -> None:
         self._memory, self._tokenizer, self._prompt = predictor.memory, predictor.tokenizer, prompt
         self.words, self.first = predictor.words(packed, room + 1)
@@ -118,7 +125,7 @@ class Drafting:
         return pieces
 
 
-def detokenized(predictor: "Predictor", prompt: Message, packed: Packed, words: Array) -> Any:
+def detokenized(predictor: WordSource, prompt: Message, packed: Packed, words: Array) -> Any:
     """What to append to the prompt so that these known words follow it."""
     drafting = Drafting(predictor, prompt, packed, len(words))
     stop = drafting.first + len(words)
