@@ -14,6 +14,15 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# On a busy machine, chromedriver now and then misses the end of a page's loading, and waits for it.
+STALLED = pytest.mark.flaky(reruns=2, only_rerun="Timed out receiving message from renderer")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"driver", "browser", "page"} & set(item.fixturenames):
+            item.add_marker(STALLED)
+
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cuda"):

@@ -37,6 +37,7 @@ def chromium(width=1280, height=900):
         options.add_argument("--no-sandbox")  # Chromium does not start as root without it
     # With the driver's path given, Selenium downloads nothing.
     with webdriver.Chrome(options, webdriver.ChromeService(driver_program)) as driver:
+        driver.set_page_load_timeout(20)  # see `STALLED` in conftest.py
         yield driver
 
 

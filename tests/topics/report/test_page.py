@@ -29,8 +29,8 @@ class Page:
         self.driver, self.folder = driver, folder
 
     def open(self, model, address="", **options):
-        (path,) = Report(model, **options).save(self.folder / "report.html")
-        self.driver.get("about:blank")
+        """Under a new name each time, so that the browser loads it afresh."""
+        (path,) = Report(model, **options).save(self.folder / f"{len(list(self.folder.iterdir()))}.html")
         self.driver.get(path.as_uri() + address)
 
     def run(self, script, *arguments):
