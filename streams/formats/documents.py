@@ -10,10 +10,11 @@ from functools import cache, reduce
 from typing import Any
 
 from streams.errors import BadValue, SourceError
+from streams.events import Event, Post
 from streams.formats.base import LONGEST_RECORD, TOO_LONG, Warn
-from streams.formats.jsonl import json_line, load_json
+from streams.formats.jsonl import JsonLines, json_line, load_json
 from streams.formats.lookup import Record
-from streams.formats.mapping import Mapper
+from streams.formats.mapping import Mapper, NoText
 from streams.formats.presets import presets
 
 _ASSIGNMENT = re.compile(r"\s*window\.YTD\.[\w.]+\s*=")  # how a Twitter archive makes a script of its JSON
@@ -54,6 +55,16 @@ def document_lines(
     """The records as JSON Lines."""
     for record in _Document(texts, mapper, warn).records():
         yield json_line(amend(record) if isinstance(record, dict) else record)
+
+
+class Elements(JsonLines):
+    """Reads what `document_lines` gives. Some record has had a text, so one without it is an empty row."""
+
+    def parse(self, record: str) -> Event | None:
+        try:
+            return super().parse(record)
+        except NoText:
+            return Post("")
 
 
 @cache

@@ -31,6 +31,10 @@ class Wishes(NamedTuple):
     markup: str | None
 
 
+class NoText(BadValue):
+    """A record has none of the names that hold a text."""
+
+
 def _nothing(record: Record) -> None:
     return None
 
@@ -160,6 +164,8 @@ class _Plan:
         action = self._action(record) if self._rules else "post"
         if action == "skip":
             return None
+        if isinstance(cells := self.text(record), dict) and "0" in cells:  # what pandas writes by default
+            raise BadValue('it holds a table by columns: write it with to_json(orient="records")')
         id, author = values.label("id", self._id(record)), values.label("author", self._author(record))
         if action in ("delete-author", "reset-author"):
             return DeleteAuthor(author, final=action == "delete-author") if author else None
@@ -198,7 +204,7 @@ class _Plan:
         if (value := self.text(record)) is None:  # null is how exports write an empty cell
             is_nested = self._wanted_text and self._lookup.spelled(self._wanted_text) not in record
             if self.text is _nothing or is_nested or preset.unwrap:
-                raise BadValue(self._no_text())
+                raise NoText(self._no_text())
         text = values.text(value)
         for pattern, replacement in preset.replace:
             text = compiled(pattern).sub(replacement, text)

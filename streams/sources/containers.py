@@ -6,7 +6,6 @@ grown, and bookmarks and transcripts need to know nothing of them.
 
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -16,7 +15,7 @@ from streams.errors import InputError, SourceError
 from streams.formats.base import FIRST_RELEASE, LONGEST_RECORD, TOO_LONG, Format
 from streams.formats.binary import ZIP, binary_kind, refusal
 from streams.formats.choice import JSON, Reading, suffix_of
-from streams.formats.documents import document_lines, is_document
+from streams.formats.documents import Elements, document_lines, is_document
 from streams.formats.jsonl import JsonLines, json_line
 from streams.formats.mapping import Mapper
 from streams.formats.markup import html_text
@@ -97,19 +96,20 @@ def _of_text(texts: Callable[[], Iterator[str]], name: str, reading: Reading, li
         reading.may_be_document and (is_unwritten or is_document(line, suffix, reading.mapper(None)))
     ):
         member = "/".join(Path(name).absolute().parts[-2:])
-        return Container(lambda: _gathered(_document(texts(), name, reading, member, {})), JSON, JsonLines)
+        return Container(lambda: _gathered(_document(texts(), name, reading, member, {})), JSON, Elements)
     return Container(texts)
 
 
 def _of_zip(path: Path, reading: Reading) -> Container | None:
-    with suppress(zipfile.BadZipFile, RuntimeError):  # damaged or locked, so it is refused as any other zip
+    try:
         if zipfile.Path(path, "xl/workbook.xml").exists():
             lines = partial(
                 spreadsheets.workbook_lines, path, reading.mapper(None), reading.warner(str(path))
             )
             return Container(lambda: _gathered(lines()), "xlsx", Sheet)
         return _of_archive(partial(zipfile.Path, path), reading, str(path))
-    return None
+    except (zipfile.BadZipFile, RuntimeError) as error:  # the second is for a password
+        return Container(partial(_refuse, f"its ZIP archive is damaged or locked ({error})"), BINARY)
 
 
 def _of_archive(root: Callable[[], Path | zipfile.Path], reading: Reading, name: str) -> Container | None:

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streaming.helpers import Recorder, append, feeding, texts, wait_until
-from streams import Post, SourceError, feed, read
+from streams import Delete, Post, SourceError, feed, read
 from streams.formats.base import FIRST_RELEASE
 from streams.formats.choice import Reading
 from streams.formats.documents import document_lines
@@ -159,7 +159,7 @@ def test_a_document_is_read_as_it_comes():
         ('[\n{"text": "ok"},\n{"text": "cu', "a.json: line 3: the JSON breaks off"),
         ('[\n{"text": "ok"}\n{"text": "b"}]', "line 3: it is not JSON: Expecting ','"),
         ('[{"text": "ok"}, ' + "[" * 100_000, "nested too deeply"),
-        ('[{"text": "ok"}, {"words": "b"}]', "record 2: it has no text"),
+        ('[{"text": "ok"}, {"text": {"a": 1}}]', "record 2: its text"),
     ],
     ids=range(4),
 )
@@ -168,6 +168,23 @@ def test_a_damaged_document_gives_what_came_before(saved, data, message):
     assert next(reader) == Post("ok")
     with pytest.raises(ValueError, match=message):
         next(reader)
+
+
+def test_a_record_that_leaves_its_text_out_is_an_empty_row(saved):
+    records = [{"id": 1, "content": "hi"}, {"id": 2, "photos": []}, {"id": 1, "deleted": True}]
+    events = list(read(saved("chat.json", json.dumps({"messages": records}))))
+    assert events == [Post("hi", "1"), Post(""), Delete("1")]
+
+
+def test_a_table_by_columns_is_refused_with_the_remedy(saved):
+    with pytest.raises(ValueError, match='orient="records"'):
+        list(read(saved("frame.json", '{"text":{"0":"hi","1":"ho"},"user":{"0":"ann","1":null}}')))
+
+
+def test_an_older_iphone_ends_its_stamps_with_a_colon(saved):
+    chat = "3/14/24, 9:05:00 PM: Ann: come at\n3/15/24 9:30: sharp\n14/03/2024, 21:05:00: Bob: fine\n"
+    posts = [(post.author, post.text) for post in read(saved("_chat.txt", chat))]
+    assert posts == [("Ann", "come at\n3/15/24 9:30: sharp"), ("Bob", "fine")]
 
 
 def test_a_document_without_text_names_its_fields(saved):
