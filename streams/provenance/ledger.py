@@ -1,14 +1,15 @@
-"""Which messages a model holds, by id and by author, oldest first."""
+"""Which messages a model holds, by id, by author and by thread, oldest first."""
 
 from collections import OrderedDict
-from collections.abc import Container, Sequence, Set
+from collections.abc import Container, Iterable, Sequence, Set
 from itertools import count, repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from streams.storage.modelfile import require, shaped
 
 MADE = "auto:"
 _BYTES_AN_ENTRY = 300  # the id, the entry and its place in the ordered dictionary, on 64-bit CPython
+_BYTES_A_THREAD = 150  # more, for a message that has one
 _SAVED = "place", "size", "author"
 _new_tuple: Any = tuple.__new__  # makes an `Entry` in half the time of its own constructor
 
@@ -18,6 +19,16 @@ class Entry(NamedTuple):
     size: int  # the tokens that count against a window
     author: str | None
     arrival: int  # the ledger's `changes` when it came, which orders the messages; it is not saved
+
+
+class Watcher(Protocol):
+    """Keeps something that is derived from the held messages up to date."""
+
+    def come(self, ids: Iterable[str]) -> None:
+        """These messages have been entered. Their tokens may not be in the model yet."""
+
+    def go(self, id: str) -> None:
+        """This message is about to be taken out. Its entry and its tokens are still there."""
 
 
 class Ledger:
@@ -30,6 +41,9 @@ class Ledger:
         self.entries: OrderedDict[str, Entry] = OrderedDict()
         self.tokens = 0
         self._by_author: dict[str, dict[str, None]] = {}
+        self.threads: dict[str, str] = {}  # by id, of the messages that a language model learned with one
+        self._by_thread: dict[str, dict[str, None]] = {}
+        self.watcher: Watcher | None = None
         self.ids_made = 0
         self.changes = 0  # messages that have come or gone
 
@@ -59,6 +73,8 @@ class Ledger:
         for id, author in zip(ids, authors, strict=True):
             if author is not None:
                 self._by_author.setdefault(author, {})[id] = None
+        if self.watcher:
+            self.watcher.come(ids)
 
     def add(self, id: str, place: int, size: int, author: str | None) -> None:
         """Record the newest message. Its id must not be in use."""
@@ -67,6 +83,20 @@ class Ledger:
         self.changes += 1
         if author is not None:
             self._by_author.setdefault(author, {})[id] = None
+        if self.watcher:
+            self.watcher.come((id,))
+
+    def put_in_thread(self, id: str, thread: str | None) -> None:
+        """Say where a message that has just been added was written."""
+        if thread is not None:
+            self.threads[id] = thread
+            self._by_thread.setdefault(thread, {})[id] = None
+
+    def announce_change(self, id: str) -> None:
+        """Call it before a held message loses or gains tokens."""
+        if self.watcher:
+            self.watcher.go(id)
+            self.watcher.come((id,))
 
     def backdate(self, arrivals: dict[str, int]) -> None:
         """Change some messages' arrivals, and sort all of them anew."""
@@ -84,23 +114,32 @@ class Ledger:
         self.tokens += size - old.size
 
     def pop(self, id: str) -> Entry:
+        if self.watcher:
+            self.watcher.go(id)
         entry = self.entries.pop(id)
         self.tokens -= entry.size
         self.changes += 1
         if entry.author is not None:
-            del self._by_author[entry.author][id]
-            if not self._by_author[entry.author]:
-                del self._by_author[entry.author]
+            _unlist(self._by_author, entry.author, id)
+        if id in self.threads:
+            _unlist(self._by_thread, self.threads.pop(id), id)
         return entry
 
     def ids_of(self, author: str) -> list[str]:
         return list(self._by_author.get(author, ()))
 
+    def ids_in(self, thread: str) -> list[str]:
+        return sorted(self._by_thread.get(thread, ()), key=lambda id: self.entries[id].arrival)
+
+    def author_count(self) -> int:
+        return len(self._by_author)
+
     def bytes_held(self) -> int:
-        return len(self.entries) * _BYTES_AN_ENTRY
+        return len(self.entries) * _BYTES_AN_ENTRY + len(self.threads) * _BYTES_A_THREAD
 
     def export(self) -> dict[str, Any]:
         columns = {name: [entry[i] for entry in self.entries.values()] for i, name in enumerate(_SAVED)}
+        columns |= {"thread": list(map(self.threads.get, self.entries))} if self.threads else {}
         return {"id": list(self.entries), **columns, "ids_made": self.ids_made}
 
     @classmethod
@@ -115,8 +154,18 @@ class Ledger:
         require({*map(type, places + sizes)} <= {int} and all(0 <= n < 2**62 for n in places + sizes), what)
         require({*map(len, columns)} == {len(set(ids))} and 0 <= facts["ids_made"] < 2**62, what)
         ledger.add_many(ids, places, sizes, authors)
+        if "thread" in facts:
+            require(len(shaped(facts["thread"], [str | None], what)) == len(ids), what)
+            for id, thread in zip(ids, facts["thread"], strict=True):
+                ledger.put_in_thread(id, thread)
         ledger.ids_made = facts["ids_made"]
         return ledger
+
+
+def _unlist(groups: dict[str, dict[str, None]], name: str, id: str) -> None:
+    del groups[name][id]
+    if not groups[name]:
+        del groups[name]
 
 
 def made_id(taken: Sequence[Container[object]], made: int) -> tuple[int, str]:
