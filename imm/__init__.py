@@ -3,15 +3,17 @@
 from imm.learning.writer import Writer
 from imm.model import InfiniteMarkovModel
 from imm.queries.cursor import Cursor
-from imm.results import END, UNKNOWN, Completion, Explanation, Phrase, Prediction, Stats
+from imm.results import END, UNKNOWN, Completion, Copy, Explanation, Match, Phrase, Prediction, Stats
 
 __all__ = [
     "END",
     "UNKNOWN",
     "Completion",
+    "Copy",
     "Cursor",
     "Explanation",
     "InfiniteMarkovModel",
+    "Match",
     "Phrase",
     "Prediction",
     "Stats",

@@ -12,14 +12,15 @@ from imm.kernels.experts.mixture import Mixer, mixer_with_room
 from imm.kernels.experts.recall import lose_history
 from imm.kernels.learn.job import PROGRESS, WRITTEN, reseat_all, run_job
 from imm.kernels.learn.tasks import LEARN, TASK, Task
-from imm.kernels.query.occurrences import Occurrences, chain_positions
+from imm.kernels.query.occurrences import Occurrences
 from imm.kernels.spacing import Spacing, new_spacing, write_gaps
 from imm.kernels.state import State
 from imm.kernels.tree.capacity import room_for_path
 from imm.kernels.tree.dishes import dish_count
 from imm.kernels.tree.layout import BLOCK, ROOT, Tree, tree_with_room
+from imm.occurrence_index import OccurrenceIndex
 from imm.results import END, UNKNOWN
-from streams.kernels.arrays import LONGEST_ARRAY, Array, bytes_held, with_length, zeros
+from streams.kernels.arrays import Array, bytes_held, with_length, zeros
 from streams.kernels.batch import END_WORD, FIRST_WORD, UNKNOWN_WORD, Batch, batch_of_ids, batch_of_tokens
 from streams.kernels.jit.decorators import direct
 from streams.kernels.lexicon import lexicon_with_room
@@ -44,10 +45,6 @@ class Cached(Generic[Value]):
         return self._value
 
 
-def _no_occurrences() -> Occurrences:
-    return Occurrences(zeros(0, np.int32), zeros(0, np.int32), zeros(0, np.int32))
-
-
 class Memory:
     """Owns the `State` that the kernels work on. Only its methods replace an array of it.
 
@@ -60,8 +57,10 @@ class Memory:
     def __init__(self, state: State, spacing: Spacing | None = None) -> None:
         self._set_state(state)
         self.spacing, self.keeps_gaps = spacing or new_spacing(), spacing is not None
-        self._written, self._occurrences = zeros(1, WRITTEN), _no_occurrences()
-        self._chained_version = -1
+        self.top = len(self.history)  # no message lies beyond
+        self.index: OccurrenceIndex | None = None  # perhaps behind the history: queries call `indexed`
+        self._indexed_version = -1
+        self._written = zeros(1, WRITTEN)
         self.version, self.blend = next(_versions), new_blend(self.word_limit())
         self.clear: Callable[[Array], None] | None = None  # zeroes a new index, perhaps on several threads
         self._reserved, self._run_job, self.reseat_all = 0, direct(run_job), direct(reseat_all)
@@ -94,19 +93,24 @@ class Memory:
         return max(len(self.lexicon.words.cells), FIRST_WORD + self.closed_size)
 
     def bytes_held(self) -> int:
-        return bytes_held((self.state, self.spacing, self.blend))
+        index = self.index.bytes_held() if self.index else 0
+        return bytes_held((self.state, self.spacing, self.blend)) + index
+
+    def indexed(self) -> OccurrenceIndex:
+        """The index of the history, up to date. It is made for the first query that needs it."""
+        index = self.index
+        if index and self._indexed_version == self.version and index.occurrences.history is self.history:
+            return index
+        self.index, root = None, self.tree.nodes.cells[ROOT]  # a failure must not leave half an index
+        tokens = min(int(root.stops) + int(root.passes), self.top)  # a driver of shards has no history
+        if not (index and index.suits(tokens)):
+            index = OccurrenceIndex(self.history, tokens, self.closed_size)
+        index.catch_up(self.history, self.top)
+        self.index, self._indexed_version = index, self.version
+        return index
 
     def occurrences(self) -> Occurrences:
-        """An index of the history. It is made for the first query that needs it, and catches up for each."""
-        if self._chained_version != self.version or self._occurrences.history is not self.history:
-            (_, newest, older), (start, stop) = self._occurrences, self._written[0].tolist()
-            if 8 * len(newest) <= len(self.history) or not len(newest):
-                newest = zeros(1 << (len(self.history) >> 3).bit_length(), np.int32)
-                older, start, stop = zeros(0, np.int32), 0, len(self.history)
-            self._occurrences = Occurrences(self.history, newest, with_length(older, len(self.history)))
-            chain_positions(self._occurrences, start, min(stop, len(self.history)))
-            self._written[0], self._chained_version = (LONGEST_ARRAY, 0), self.version
-        return self._occurrences
+        return self.indexed().occurrences
 
     # Learning and unlearning
 
@@ -186,9 +190,9 @@ class Memory:
         self._grow_gaps(len(distinct) + 1, sum(map(len, distinct)))
         _write_gaps(self.spacing, positions, batch_of_tokens(gaps))
 
-    def keep_positions(self, kept: Array, top: int) -> None:
+    def keep_positions(self, kept: Array) -> None:
         """Shorten the history below `top` to these positions, and update all that points into it."""
-        mixer, children = self.state.mixer, self.tree.children.slots["value"]
+        mixer, children, top = self.state.mixer, self.tree.children.slots["value"], self.top
         moved_to = np.zeros(top, np.int32)
         moved_to[kept] = np.arange(len(kept))
         # All is worked out before anything changes, in case memory runs out.
@@ -199,7 +203,7 @@ class Memory:
         others = [self.spacing.gaps] * self.keeps_gaps + ([mixer.rarities] if mixer else [])
         for column in self.history, self.tree.depths, *others:
             changes += (column, slice(len(kept)), column[kept]), (column, slice(len(kept), top), 0)
-        self._occurrences = _no_occurrences()
+        self.index, self.top = None, len(kept)
         for array, where, new in changes:
             array[where] = new
         if mixer:

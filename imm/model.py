@@ -20,7 +20,8 @@ from imm.queries.generation import Generation
 from imm.queries.guidance import Guidance, Guide, Leaning, origin_of
 from imm.queries.options import Keywords, Origin, check_keywords, sampling_options
 from imm.queries.predictor import LocalPredictor
-from imm.results import Completion, Explanation, Phrase
+from imm.queries.search import Search
+from imm.results import Completion, Copy, Explanation, Match, Phrase
 from imm.settings import Settings
 from imm.storage.arpa import arpa_text
 from imm.storage.spacing import export_spacing, restored_memory
@@ -71,6 +72,7 @@ class InfiniteMarkovModel(LanguageModel):
     """
 
     kind = "InfiniteMarkovModel"
+    can_search = True
 
     def __init__(
         self,
@@ -236,6 +238,40 @@ class InfiniteMarkovModel(LanguageModel):
         generations.reverse()  # each is let go once it is done, with its scratch
         return [generations.pop().whole(self._lock, *each) for each in zip(seeds, drawn, strict=True)]
 
+    # Searching
+
+    def count(self, text: Message) -> int:
+        """How often these tokens occur in a row, within the messages held."""
+        packed = self._tokenizer.pack(text, "text")
+        with self._lock:
+            return self._search().count(packed)
+
+    def find(self, text: Message, k: int = 10) -> list[Match]:
+        """Where they occur: the newest `k` occurrences, newest first."""
+        packed, k = self._tokenizer.pack(text, "text"), checks.integer("k", k)
+        with self._lock:
+            return self._search().find(packed, k)
+
+    def longest_match(self, context: Message) -> Match | None:
+        """The newest occurrence of the longest ending of `context` that occurs, if any does."""
+        packed = self._tokenizer.pack(context, "context")
+        with self._lock:
+            return self._search().longest_match(packed)
+
+    def copied(self, text: Message, min_tokens: int = 6) -> list[Copy]:
+        """The stretches of `text` that occur in a message, each with the newest such message.
+
+        They come in the order of the text. Two may overlap, but none lies within another.
+        """
+        packed, min_tokens = self._tokenizer.pack(text, "text"), checks.integer("min_tokens", min_tokens, 1)
+        with self._lock:
+            return self._search().copied(text, packed, min_tokens)
+
+    def text(self, id: str | int) -> Any:
+        """A held message: its text, or a list of integer ids. Only `tokens="words"` keeps white space."""
+        with self._lock:
+            return self._search().text(self._held_id(id))[0]
+
     # Looking inside
 
     def phrases(self, k: int = 20) -> list[Phrase]:
@@ -256,6 +292,15 @@ class InfiniteMarkovModel(LanguageModel):
         self._admission: Messages = Messages(self._memory, self._ledger, self._tokenizer, settings.window)
         self._predictor: LocalPredictor = LocalPredictor(self._memory, self._tokenizer)
         self._guidance = Guidance(self._admission)
+
+    def _search(self) -> Search:
+        return Search(self._memory, self._ledger, self._tokenizer)
+
+    def _ids_containing(self, text: Message) -> list[str]:
+        packed = self._tokenizer.pack(text, "containing")
+        if not any(str(token).strip() for token in self._tokenizer.tokens(packed)):
+            raise BadValue("containing is empty: name the words that a message must hold")
+        return self._search().ids(packed)
 
     def _guided(
         self, origin: Post | None, device: Any = None, guidance: Guidance | None = None
@@ -283,8 +328,8 @@ class InfiniteMarkovModel(LanguageModel):
 
     def _export(self) -> Contents:
         self._admission.close_gaps()
-        arrays = export_state(self._memory.state, self._admission.top)
-        arrays |= export_spacing(self._memory, self._admission.top)
+        arrays = export_state(self._memory.state, self._memory.top)
+        arrays |= export_spacing(self._memory, self._memory.top)
         return Contents({"settings": asdict(self._settings)}, arrays)
 
     def _restore(self, contents: Contents) -> None:

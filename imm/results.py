@@ -59,6 +59,23 @@ class Phrase(NamedTuple):
     probability: float
 
 
+class Match(NamedTuple):
+    """One occurrence of a phrase, at `lm.text(id)[start:end]`."""
+
+    id: str
+    author: str | None
+    start: int
+    end: int
+
+
+class Copy(NamedTuple):
+    """`text[start:end]` occurs in the message `id`."""
+
+    start: int
+    end: int
+    id: str
+
+
 class Stats(NamedTuple):
     messages: int
     tokens: int  # the end of a message counts as one

@@ -87,7 +87,6 @@ class Messages(LocalAdmission[Packed, _Copy]):
     def __init__(self, memory: Memory, ledger: Ledger, tokenizer: Tokenizer, window: int | None) -> None:
         super().__init__(ledger, window)
         self.memory, self._tokenizer = memory, tokenizer
-        self.top = len(memory.history)  # no message lies beyond
         self.open_messages: dict[str, OpenMessage] = {}
         self._threads = ThreadedJobs(memory)
 
@@ -101,7 +100,7 @@ class Messages(LocalAdmission[Packed, _Copy]):
         for id, message in self.open_messages.items():
             message.room = other.ledger.entries[id].size
         self.memory.take_on(other.memory)
-        self.ledger, self.window, self.top = other.ledger, other.window, other.top
+        self.ledger, self.window = other.ledger, other.window
         self._threads = ThreadedJobs(self.memory)
 
     def portions(self, items: Iterable[Item[Packed]], workers: int) -> Iterator[list[Item[Packed]]]:
@@ -134,11 +133,13 @@ class Messages(LocalAdmission[Packed, _Copy]):
 
     def _learn_in_bulk(self, batch: Batch, ids: list[str], authors: list[str | None], call: Call) -> float:
         """Learn messages of which none replaces or pushes out another, with no Python step for each."""
-        writes = Task.write_messages(batch.bounds[:-1], batch.bounds[1:], self.top)
+        writes = Task.write_messages(batch.bounds[:-1], batch.bounds[1:], self.memory.top)
         places, sizes = writes["place"].tolist(), writes["length"].tolist()
         with _Job(self, batch, call.workers) as job:
-            self.top, job.added = places[-1] + sizes[-1], set(ids)
-            job.bulk = np.append(writes, np.array([Task(ADMIT, places[0], self.top - places[0])], TASK))
+            self.memory.top, job.added = places[-1] + sizes[-1], set(ids)
+            job.bulk = np.append(
+                writes, np.array([Task(ADMIT, places[0], self.memory.top - places[0])], TASK)
+            )
             self.ledger.add_many(ids, places, sizes, authors)
         call.tokens += sum(sizes)
         return job.log_probability
@@ -183,13 +184,15 @@ class Messages(LocalAdmission[Packed, _Copy]):
             if size == self.open_messages[id].room:
                 if next(reversed(self.ledger.entries)) == id:
                     self.open_messages[id].room += 1
-                    self.top = max(self.top, place + size + 1)
+                    self.memory.top = max(self.memory.top, place + size + 1)
                 else:
                     place = self._move_to_top(id, room=2 * size + 8)
             with _Job(self, batch) as job:
                 job.tasks += map(self._remove, self._make_way(id, 1, call, grows=True))
                 job.tasks.append(Task(LEARN, place + size, 1, stop=len(batch.tokens)))
             self.ledger.update(id, place, size + 1)
+            if self.memory.index:
+                self.memory.index.note_token(place + size)
             if not len(batch.tokens):
                 del self.open_messages[id]
             if gap is not None:
@@ -214,35 +217,39 @@ class Messages(LocalAdmission[Packed, _Copy]):
         spans = np.array([LEAD + rooms.get(id, entry.size) for id, entry in entries.items()], np.int64)
         top = int(spans.sum())
         shifts = places - (np.cumsum(spans) - spans)
-        if top == self.top and not shifts.any():
+        if top == self.memory.top and not shifts.any():
             return
         kept = np.arange(top) + np.repeat(shifts, spans)
         with Uninterrupted():
-            self.memory.keep_positions(kept, self.top)
+            self.memory.keep_positions(kept)
             for (id, entry), shift in zip(list(entries.items()), shifts.tolist(), strict=True):
                 self.ledger.update(id, entry.place - shift, entry.size)
-            self.top = top
 
     def _make_room(self, tokens: int, messages: int) -> None:
         self.memory.reserve(min(tokens, self.window or tokens))
         self._make_history_room(tokens + LEAD * messages)
 
     def _make_history_room(self, span: int) -> None:
-        if self.top + span > len(self.memory.history):
-            if 2 * (self.ledger.tokens + LEAD * len(self.ledger.entries)) <= self.top:
+        if self.memory.top + span > len(self.memory.history):
+            if 2 * (self.ledger.tokens + LEAD * len(self.ledger.entries)) <= self.memory.top:
                 self.close_gaps()
-            self.memory.grow_history(self.top + span)
+            self.memory.grow_history(self.memory.top + span)
 
     def _add(self, id: str, author: str | None, size: int, room: int) -> int:
-        place = self.top + LEAD
-        self.top = place + room
+        place = self.memory.top + LEAD
+        self.memory.top = place + room
         self.ledger.add(id, place, size, author)
         return place
 
     def _remove(self, id: str) -> Task:
         self.open_messages.pop(id, None)
         place, size, _, _ = self.ledger.pop(id)
+        self._note_erasure(place, size)
         return Task.erase_message(place, size)
+
+    def _note_erasure(self, place: int, size: int) -> None:
+        if index := self.memory.index:
+            index.note_erasure(self.memory.history, place, place + size)
 
     def _holds(self, entry: Entry, message: Batch) -> bool:
         if entry.size != len(message.tokens) + 1:
@@ -296,6 +303,7 @@ class Messages(LocalAdmission[Packed, _Copy]):
         old = self.ledger.entries[id]
         self.memory.run([Task(UNSEAT, old.place, old.size)])
         self.ledger.pop(id)
+        self._note_erasure(old.place, old.size)
         place, self.open_messages[id].room = self._add(id, old.author, old.size, room), room
         for column in self.memory.history, self.memory.spacing.gaps:
             column[place - LEAD : place + old.size] = column[old.place - LEAD : old.place + old.size]
@@ -310,6 +318,7 @@ class Messages(LocalAdmission[Packed, _Copy]):
         depths = tree.depths[place + count : place + size][: tree.census[0].deepest + PLACES + 1]
         offsets = np.arange(len(depths))
         touched = int(offsets[(depths > offsets + 1) | (offsets < PLACES)].max(initial=-1)) + 1
+        self._note_erasure(place, count)
         self.memory.run([Task(UNSEAT, place + count, touched), Task.erase_message(place, count)])
         self.ledger.update(id, place + count, size - count)
         self.open_messages[id].room -= count
@@ -328,5 +337,6 @@ class Messages(LocalAdmission[Packed, _Copy]):
 
     def _take_back(self, job: _Job) -> None:
         """After a job has failed half-way, erase what it was adding, and finish what it was erasing."""
+        self.memory.index = None
         undone = [task._replace(opcode=ERASE) for task in job.tasks if task.opcode in (LEARN, WRITE, ERASE)]
         self.memory.run(undone + [self._remove(id) for id in sorted(job.added) if id in self.ledger.entries])

@@ -63,6 +63,7 @@ class StreamModel(ABC):
     """
 
     kind: ClassVar[str]  # names the class in model files
+    can_search: ClassVar[bool] = False  # whether `ids` and `forget` take `containing`
     _noun: ClassVar[str] = "message"  # what its arguments and errors call one
     _admission: Admission[Any]
     _settings: Any  # a dataclass of the constructor's arguments, but for `tokens`
@@ -122,19 +123,36 @@ class StreamModel(ABC):
         with self._lock:
             return name in held or (name is not None and any(map(held.get, self.provenance.ids_for(name))))
 
-    def ids(self, author: str | None = None) -> list[str]:
-        """The ids of the messages now held, or of one author's, oldest first."""
+    def ids(self, author: str | None = None, containing: Message | None = None) -> list[str]:
+        """The ids of the messages now held, oldest first: all, or those by an author or with a phrase."""
         author = checks.label("author", author)
         with self._lock:
-            return list(self._ledger.entries) if author is None else self._ledger.ids_of(author)
+            entries = self._ledger.entries
+            if containing is not None:
+                return [id for id in self._ids_containing(containing) if author in (None, entries[id].author)]
+            return list(entries) if author is None else self._ledger.ids_of(author)
 
-    def forget(self, id: str | int | None = None, author: str | None = None) -> int:
-        """Unlearn one message, or all of an author's. Return how many there were.
+    def ids_to_forget(self, id: object, author: object, containing: Message | None = None) -> list[str]:
+        """What `forget` means by its arguments, for a change that is applied next."""
+        if (id is not None) + (author is not None) + (containing is not None) != 1:
+            raise BadValue("forget takes exactly one of id and author, or for a language model, containing")
+        with self._lock:
+            if containing is None:
+                return self.provenance.ids_to_forget(id, author)
+            if ids := self._ids_containing(containing):
+                self.provenance.hashes(ids[0])  # a change carries the salt, so that is settled first
+            return ids
+
+    def forget(
+        self, id: str | int | None = None, author: str | None = None, containing: Message | None = None
+    ) -> int:
+        """Unlearn one message, all of an author's, or all that hold a phrase. Return how many there were.
 
         Sources cannot bring them back, nor a message with this id that has not come yet. `learn` can.
+        Only an `InfiniteMarkovModel` can look for a phrase.
         """
         with self._lock:
-            ids = self.provenance.ids_to_forget(id, author)
+            ids = self.ids_to_forget(id, author, containing)
             count = sum(map(self._ledger.entries.__contains__, ids))
             for call in tuple(self._calls) if author is not None else ():
                 call.forget_author(str(author))
@@ -297,6 +315,21 @@ class StreamModel(ABC):
                 f"both this model and {follower.path} have changed since it was loaded, so catching up would "
                 "lose what it has learned or forgotten here: load the file again, or save the model elsewhere"
             )
+
+    def _held_id(self, id: object) -> str:
+        """The id of the one held message that has this id, be it the model's or a source's own."""
+        if (name := checks.label("id", id)) is None:
+            raise BadType("id must be a string or an integer, not None")
+        entries = self._ledger.entries
+        held = [name] if name in entries else list(filter(entries.get, self.provenance.ids_for(name)))
+        if len(held) > 1:
+            raise BadValue(f"several sources have this id; name one of {', '.join(held[:10])}")
+        if not held:
+            raise BadValue(f"the model holds no {self._noun} with the id {name!r}")
+        return held[0]
+
+    def _ids_containing(self, text: Message) -> list[str]:
+        raise BadValue("containing needs a language model that is not sharded: no other keeps its text whole")
 
     def _all_checked(self, messages: Iterable[Message]) -> Iterator[Item[Any]]:
         name = f"{self._noun}s"

@@ -1,7 +1,7 @@
 """Tokenizers turn messages into batches for the kernels, and tokens back into messages."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -22,8 +22,9 @@ from streams.kernels.batch import (
 )
 from streams.runtime.extras import extra
 from streams.storage.modelfile import shaped
-from streams.text import words
+from streams.text import offsets, words
 from streams.text.content_words import content_words, with_stop_words
+from streams.text.offsets import Span
 
 Message: TypeAlias = str | bytes | Post | Sequence[str] | Sequence[int] | Array
 Packed: TypeAlias = Any  # one checked message: bytes, or an array of ids
@@ -44,6 +45,24 @@ class Tokenizer(ABC):
     name: str
     size: int | None = None  # of a closed vocabulary
     keeps_gaps = False  # its packed text has the white space between the tokens, for a model to learn
+
+    def encode(self, text: Message) -> list[Any]:
+        """The tokens that the model makes of a text: strings, or integer ids."""
+        return self.tokens(self.pack(text, "text"))
+
+    def decode(self, tokens: Iterable[Any]) -> Any:
+        """The text of these tokens, with the usual spacing. Ids that have no text come back as a list."""
+        listed = tokens if isinstance(tokens, bytes) else list(checks.plural("tokens", tokens))
+        return self.continuation("", self.tokens(self.pack(listed, "tokens")))
+
+    def message(self, tokens: list[Any]) -> Any:
+        """Like `decode`, for tokens that are checked, and without loss if they spell no text."""
+        return self.continuation("", tokens)
+
+    def locate(self, message: Message, tokens: list[Any], stretches: list[Span]) -> list[Span]:
+        """Where stretches of a message's tokens lie: among its characters, if it is text."""
+        text = text_of(message)
+        return self._locate(text, tokens, stretches) if text and stretches else stretches
 
     def pack(self, message: Message, argument: str = "message") -> Packed:
         """Check a message and make it ready for `batch`. Errors call it `argument`."""
@@ -72,6 +91,9 @@ class Tokenizer(ABC):
 
     def export(self) -> dict[str, Any]:
         return {"name": self.name, "size": self.size}
+
+    def _locate(self, text: str, tokens: list[Any], stretches: list[Span]) -> list[Span]:
+        return offsets.joined(offsets.of_strings(text, tokens), stretches)
 
     @abstractmethod
     def batch(self, packed: Sequence[Packed]) -> Batch: ...
@@ -208,6 +230,15 @@ class Bytes(Integers):
     def continuation(self, prompt: Message, tokens: list[int]) -> str | bytes:
         return bytes(tokens).decode(errors="replace") if isinstance(prompt, str | Post) else bytes(tokens)
 
+    def message(self, tokens: list[int]) -> str | bytes:
+        try:
+            return from_utf8(bytes(tokens))
+        except UnicodeDecodeError:
+            return bytes(tokens)
+
+    def _locate(self, text: str, tokens: list[int], stretches: list[Span]) -> list[Span]:
+        return offsets.of_bytes(tokens, stretches)
+
     def _pack_text(self, text: str, argument: str) -> Array:
         return np.frombuffer(to_utf8(text), np.uint8)
 
@@ -223,6 +254,9 @@ class _Foreign:
         before = list(self.inner.encode(text)) if (text := text_of(prompt)) else []
         whole, beginning = self._decoded(before + tokens), self._decoded(before)
         return whole[len(beginning) :] if whole.startswith(beginning) else self._decoded(tokens)
+
+    def _locate(self, text: str, tokens: list[Any], stretches: list[Span]) -> list[Span]:
+        return offsets.by_decoding(text, tokens, stretches, self._decoded)
 
     def _decoded(self, tokens: list[Any]) -> str:
         if not isinstance(text := self.inner.decode(tokens), str):
@@ -247,32 +281,47 @@ class ForeignIds(_Foreign, Integers):
         return self._pack_tokens(self.inner.encode(text), f"what tokens.encode made of {argument}")
 
 
+class _FastTokenizer:
+    """A fast Hugging Face tokenizer that neither adds tokens nor leaves any out."""
+
+    def __init__(self, definition: str) -> None:
+        with extra("llm"):
+            import tokenizers
+        try:
+            self.backend = tokenizers.Tokenizer.from_str(definition)
+        except Exception as error:  # the library raises nothing more exact
+            raise BadValue(f"the tokenizer's definition cannot be read ({error})") from None
+        self.backend.no_padding()
+        self.backend.no_truncation()
+
+    def encoding(self, text: str) -> Any:
+        whole = text.encode("utf-8", "replace").decode()  # it refuses half of a surrogate pair
+        return self.backend.encode(whole, add_special_tokens=False)
+
+    def encode(self, text: str) -> list[int]:
+        return list(self.encoding(text).ids)
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self.backend.decode(ids, skip_special_tokens=False))
+
+
 class HuggingFace(ForeignIds):
     """A copy of a fast Hugging Face tokenizer, which model files hold as its JSON."""
 
     name = "huggingface"
 
     def __init__(self, definition: str) -> None:
-        with extra("llm"):
-            import tokenizers
-        try:
-            self._backend = tokenizers.Tokenizer.from_str(definition)
-        except Exception as error:  # the library raises nothing more exact
-            raise BadValue(f"the tokenizer's definition cannot be read ({error})") from None
-        self._backend.no_padding()
-        self._backend.no_truncation()
-        self._definition = self._backend.to_str()
-        super().__init__(self, max(self._backend.get_vocab().values(), default=-1) + 1)
-
-    def encode(self, text: str) -> list[int]:
-        whole = text.encode("utf-8", "replace").decode()  # it refuses half of a surrogate pair
-        return list(self._backend.encode(whole, add_special_tokens=False).ids)
-
-    def decode(self, ids: list[int]) -> str:
-        return str(self._backend.decode(ids, skip_special_tokens=False))
+        inner = _FastTokenizer(definition)
+        super().__init__(inner, max(inner.backend.get_vocab().values(), default=-1) + 1)
+        self._definition = inner.backend.to_str()
 
     def export(self) -> dict[str, Any]:
         return {**super().export(), "definition": self._definition}
+
+    def _locate(self, text: str, tokens: list[int], stretches: list[Span]) -> list[Span]:
+        if (encoding := self.inner.encoding(text)).ids != tokens:
+            return super()._locate(text, tokens, stretches)
+        return offsets.joined(encoding.offsets, stretches)
 
 
 _BUILT_IN: dict[str, type[Tokenizer]] = {

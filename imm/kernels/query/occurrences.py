@@ -1,40 +1,129 @@
-"""Where in the history a pair of words occurs, and so where a text that is being written has been seen.
+"""Where in the history a phrase occurs: for searching, and for a text that is being written.
 
-Positions whose last two words hash alike are chained, newest first. Forgotten ones stay in their chains, so
-every reader checks a position against the history.
+Positions whose last two words hash alike form a chain, newest first. A chain is a linked list of blocks, so
+that the positions of a block can be checked side by side. Forgotten positions stay in their chains, and every
+reader checks a position against the history.
 """
 
 from typing import NamedTuple
 
-from streams.kernels.arrays import Array
+import numpy as np
+
+from streams.kernels.arrays import Array, Record, record
 from streams.kernels.batch import END_WORD
 from streams.kernels.index import combine
-from streams.kernels.jit.decorators import entry, kernel
+from streams.kernels.jit.decorators import entry, kernel, subroutine
+from streams.kernels.jit.intrinsics import prefetch
 
 WHOLE = 128  # a match is this long if it reaches back to the start of both messages, and never longer
-_CHAIN_END = -1
+CHAIN = record(newest=np.int32, length=np.int32)  # `newest` is a cell, or 0
+_CELLS = 8  # of a block: the last cell of the block before it, or 0, and then rising positions
+_AHEAD = 16  # positions to prefetch
 _MAJORITY = 3  # a lead in votes that ends a search
 
 
 class Occurrences(NamedTuple):
     history: Array
-    newest: Array  # of each chain; its length is a power of two
-    older: Array  # for each position: the next in its chain, or 0 if it is in none
+    chains: Array
+    cells: Array  # the first block holds only the number of the others
 
 
 @kernel
-def _chain_of(occurrences: Occurrences, words: Array, position: int) -> int:
-    return combine(words[position - 1], words[position]) >> 1 & len(occurrences.newest) - 1
+def _chain_number(occurrences: Occurrences, words: Array, position: int) -> int:
+    return combine(words[position - 1], words[position]) * len(occurrences.chains) >> 31
+
+
+@kernel
+def _chain_of(occurrences: Occurrences, words: Array, position: int) -> Record:
+    return occurrences.chains[_chain_number(occurrences, words, position)]
+
+
+@kernel
+def _older(occurrences: Occurrences, cell: int) -> int:
+    """The next cell of a chain, or 0."""
+    return cell - 1 if cell % _CELLS > 1 else int(occurrences.cells[cell - 1])
 
 
 @entry
-def chain_positions(occurrences: Occurrences, start: int, stop: int) -> None:
-    """Add the tokens between these positions that are not chained yet."""
+def chain_positions(occurrences: Occurrences, start: int, stop: int) -> int:
+    """Add the tokens between these positions. Return how far there was room to go."""
+    history, cells = occurrences.history, occurrences.cells
     for position in range(start, stop):
-        if occurrences.history[position] >= END_WORD and not occurrences.older[position]:
-            chain = _chain_of(occurrences, occurrences.history, position)
-            occurrences.older[position] = occurrences.newest[chain] or _CHAIN_END
-            occurrences.newest[chain] = position
+        if position + 2 * _AHEAD < stop:
+            prefetch(occurrences.chains, _chain_number(occurrences, history, position + 2 * _AHEAD))
+            prefetch(cells, _chain_of(occurrences, history, position + _AHEAD).newest)
+        if history[position] < END_WORD:
+            continue
+        chain = _chain_of(occurrences, history, position)
+        cell = int(chain.newest) + 1
+        if chain.length % (_CELLS - 1) == 0:
+            block = (int(cells[0]) + 1) * _CELLS
+            if block + _CELLS > len(cells):
+                return position
+            cells[0] += 1
+            cells[block], cell = chain.newest, block + 1
+        chain.newest, chain.length = cell, chain.length + 1
+        # Only a token that was added to an open message can lie before others that are chained.
+        older = _older(occurrences, cell)
+        while older and cells[older] > position:
+            cells[cell] = cells[older]
+            cell, older = older, _older(occurrences, older)
+        cells[cell] = position
+    return stop
+
+
+@kernel
+def _is_at(history: Array, start: int, phrase: Array) -> bool:
+    if start < 0 or start + len(phrase) > len(history):
+        return False
+    offset = 0
+    while offset < len(phrase) and history[start + offset] == phrase[offset] != 0:
+        offset += 1
+    return offset == len(phrase)
+
+
+@subroutine
+def _count_phrase(occurrences: Occurrences, phrase: Array, most: int, starts: Array) -> int:
+    """Count up to `most` occurrences of two or more words, by the shortest chain of any pair of them.
+
+    `starts` gets the newest, as many as it has room for.
+    """
+    rarest, count = 1, 0
+    for offset in range(2, len(phrase)):
+        if _chain_of(occurrences, phrase, offset).length < _chain_of(occurrences, phrase, rarest).length:
+            rarest = offset
+    cell = int(_chain_of(occurrences, phrase, rarest).newest)
+    while cell:
+        block = cell - cell % _CELLS
+        prefetch(occurrences.cells, occurrences.cells[block])
+        for each in range(block + 1, cell + 1):
+            prefetch(occurrences.history, occurrences.cells[each])
+        for each in range(cell, block, -1):
+            start = int(occurrences.cells[each]) - rarest
+            if _is_at(occurrences.history, start, phrase):
+                if count < len(starts):
+                    starts[count] = start
+                count += 1
+                if count == most:
+                    return count
+        cell = int(occurrences.cells[block])
+    return count
+
+
+count_phrase = entry(_count_phrase)  # the same, for Python to call
+
+
+@kernel
+def is_copy(occurrences: Occurrences, words: Array, position: int, length: int) -> bool:
+    """Whether the `length` words up to and with this position, two or more, occur in a message."""
+    if position < length or words[position - length + 1] < 0:
+        return False
+    return _count_phrase(occurrences, words[position - length + 1 : position + 1], 1, words[:0]) > 0
+
+
+def has_pair(occurrences: Occurrences, words: Array, position: int) -> bool:
+    """Whether the word at this position has been seen after the one before it."""
+    return count_phrase(occurrences, words[position - 1 : position + 1], 1, words[:0]) > 0
 
 
 @kernel
@@ -49,19 +138,6 @@ def _match_length(history: Array, other: int, words: Array, position: int, most:
 
 
 @kernel
-def is_copy(occurrences: Occurrences, words: Array, position: int, length: int) -> bool:
-    """Whether the `length` words up to and with this position, two or more, occur in a message."""
-    if position < length or words[position - length + 1] < 0:
-        return False
-    other = occurrences.newest[_chain_of(occurrences, words, position)]
-    while other > 0:
-        if _match_length(occurrences.history, other, words, position, length) == length:
-            return True
-        other = occurrences.older[other]
-    return False
-
-
-@kernel
 def best_match(
     occurrences: Occurrences, gaps: Array, words: Array, position: int, whole: int, patience: int
 ) -> tuple[int, int]:
@@ -71,8 +147,9 @@ def best_match(
     that is known to be WHOLE. Among equally long ones, it takes one with the gap that most have.
     """
     history, best, longest, votes = occurrences.history, whole, WHOLE if whole else 0, 1
-    other = occurrences.newest[_chain_of(occurrences, words, position)]
-    while other > 0 and patience and not (whole and position > WHOLE):
+    cell = int(_chain_of(occurrences, words, position).newest)
+    while cell and patience and not (whole and position > WHOLE):
+        other = int(occurrences.cells[cell])
         length = _match_length(history, other, words, position, WHOLE)
         if length >= 2 and other != whole:
             patience -= 1
@@ -83,14 +160,5 @@ def best_match(
                 best, longest, votes = other, length, 1
             if longest == WHOLE and (votes == _MAJORITY or not len(gaps)):
                 break
-        other = occurrences.older[other]
+        cell = _older(occurrences, cell)
     return best, longest
-
-
-@entry
-def has_pair(occurrences: Occurrences, words: Array, position: int) -> bool:
-    """Whether the word at this position has been seen after the one before it."""
-    other = occurrences.newest[_chain_of(occurrences, words, position)]
-    while other > 0 and _match_length(occurrences.history, other, words, position, 2) < 2:
-        other = occurrences.older[other]
-    return bool(other > 0)
