@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 
 _MESSAGES_A_WORKER = 2048  # scored in one hold of the lock
 _MESSAGES_A_SWEEP = 256
+_TOKENS_EXPLAINED = 128  # in one hold of the lock
 
 
 class InfiniteMarkovModel(LanguageModel):
@@ -164,7 +165,18 @@ class InfiniteMarkovModel(LanguageModel):
         """For each token and the end: its probability, and the posterior over its Markov order."""
         packed = self._tokenizer.pack(message)
         with self._lock:
-            return self._predictor.explain(packed)
+            return list(self._predictor.explain(packed))
+
+    def explain_stream(self, message: Message) -> Iterator[Explanation]:
+        """Like `explain`, a token at a time. Other threads may use the model in between."""
+        packed = self._tokenizer.pack(message)
+        with self._lock:
+            rest = iter(self._predictor.explain(packed))
+        while True:
+            with self._lock:
+                if not (some := list(islice(rest, _TOKENS_EXPLAINED))):
+                    return
+            yield from some
 
     def complete(self, typed: str, k: int = 3) -> list[Completion]:
         """Ways to finish the last word of `typed`, or after a space, to go on. A sure phrase comes whole."""
