@@ -9,6 +9,16 @@ from streams.kernels.batch import Batch
 from streams.text.tokenizers import Packed, Tokenizer
 
 
+class ItemInThread(tuple[Packed, str | None, str | None]):
+    """The `Item` of a message that was written in a thread."""
+
+    thread: str
+
+
+def thread_of(item: Item[Packed]) -> str | None:
+    return item.thread if isinstance(item, ItemInThread) else None
+
+
 def batches(items: Iterable[Item[Packed]], most: int) -> Iterator[list[Item[Packed]]]:
     """The messages, about `most` bytes or ids at a time."""
     batch, size = [], 0

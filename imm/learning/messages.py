@@ -15,7 +15,7 @@ from imm.kernels.experts.embeddings import PLACES
 from imm.kernels.learn.tasks import ADMIT, ERASE, LEARN, RESAMPLE, SEAT, TASK, UNSEAT, WRITE, Task
 from imm.kernels.spacing import has_gaps
 from imm.kernels.tree.layout import CUT, LEAD, START
-from imm.learning.batches import batches
+from imm.learning.batches import ItemInThread, batches, thread_of
 from imm.memory import NO_BATCH, Memory
 from imm.parallel.threads import ThreadedJobs
 from streams.base.admission import Call, Item, LocalAdmission
@@ -39,8 +39,8 @@ class OpenMessage:
 
 
 # A message's word numbers or their spellings, its end included; its gaps' numbers and their spellings; its
-# marker; and if it is open, its identity.
-_Copy = tuple[Packed, Array, bytes, int, OpenMessage | None]
+# marker; if it is open, its identity; and its thread.
+_Copy = tuple[Packed, Array, bytes, int, OpenMessage | None, str | None]
 
 
 class _Job(Uninterrupted):
@@ -112,7 +112,7 @@ class Messages(LocalAdmission[Packed, _Copy]):
         self.memory.clear = partial(clear_side_by_side, workers=call.workers) if call.workers > 1 else None
         self._make_room(len(batch.tokens) + count, count)
         if count >= _MANY and not self.window and self.ledger.are_new(ids):
-            return self._learn_in_bulk(batch, ids, [author for _, _, author in portion], call)
+            return self._learn_in_bulk(batch, ids, portion, call)
         bounds, done, total = batch.bounds.tolist(), 0, 0.0
         while done < count:
             with _Job(self, batch, call.workers) as job:
@@ -124,6 +124,7 @@ class Messages(LocalAdmission[Packed, _Copy]):
             if done < count and not job.tasks:  # it is longer than the window, so it goes token by token
                 _, _, author = portion[done]
                 self.open(ids[done], author, call)
+                self.ledger.put_in_thread(ids[done], thread_of(portion[done]))
                 for token in range(bounds[done], (stop := bounds[done + 1]) + 1):
                     total += self.extend(ids[done], _part(batch, token, min(token + 1, stop)), call)
                     call.tokens += 1
@@ -131,7 +132,7 @@ class Messages(LocalAdmission[Packed, _Copy]):
                 done += 1
         return total
 
-    def _learn_in_bulk(self, batch: Batch, ids: list[str], authors: list[str | None], call: Call) -> float:
+    def _learn_in_bulk(self, batch: Batch, ids: list[str], items: list[Item[Packed]], call: Call) -> float:
         """Learn messages of which none replaces or pushes out another, with no Python step for each."""
         writes = Task.write_messages(batch.bounds[:-1], batch.bounds[1:], self.memory.top)
         places, sizes = writes["place"].tolist(), writes["length"].tolist()
@@ -140,13 +141,16 @@ class Messages(LocalAdmission[Packed, _Copy]):
             job.bulk = np.append(
                 writes, np.array([Task(ADMIT, places[0], self.memory.top - places[0])], TASK)
             )
-            self.ledger.add_many(ids, places, sizes, authors)
+            self.ledger.add_many(ids, places, sizes, [author for _, _, author in items])
+            if ItemInThread in map(type, items):
+                for id, item in zip(ids, items, strict=True):
+                    self.ledger.put_in_thread(id, thread_of(item))
         call.tokens += sum(sizes)
         return job.log_probability
 
     def _plan(self, job: _Job, item: Item[Packed], id: str, first: int, stop: int, call: Call) -> bool:
         """Add the tasks that learn one message. False if it cannot be part of this job."""
-        (_, _, author), marker = item, START
+        (_, _, author), thread, marker = item, thread_of(item), START
         if self.window and stop - first >= self.window:
             if call.scored:
                 return False
@@ -154,12 +158,14 @@ class Messages(LocalAdmission[Packed, _Copy]):
         if id in self.ledger.entries:
             if id in job.added:  # its tokens, to compare with, are not in the history yet
                 return False
-            if not call.scored and self._is_replay(_part(job.batch, first, stop), id, author):
+            may_be_replay = not call.scored and self.ledger.threads.get(id) == thread
+            if may_be_replay and self._is_replay(_part(job.batch, first, stop), id, author):
                 return True
         size = stop - first + 1
         for other in self._make_way(id, size, call):
             job.tasks.append(self._remove(other))
         job.write(self._add(id, author, size, size), size, first, stop, marker)
+        self.ledger.put_in_thread(id, thread)
         job.added.add(id)
         call.tokens += size
         return True
@@ -178,6 +184,7 @@ class Messages(LocalAdmission[Packed, _Copy]):
         """Add the batch's one token to an open message, or with none, its end. Return its log-probability."""
         self._make_room(1, 0)
         with Uninterrupted():
+            self.ledger.announce_change(id)
             if self.ledger.entries[id].size == self.window:
                 self._cut(id, 1 + self.ledger.entries[id].size // 32)
             place, size, _, _ = self.ledger.entries[id]
@@ -267,14 +274,16 @@ class Messages(LocalAdmission[Packed, _Copy]):
         kept = words.copy() if memory.closed_size else spelled(memory.lexicon, words, SEPARATOR)
         gaps = memory.spacing.gaps[place : place + entry.size].astype(np.int32)
         spaces = spelled(memory.spacing.lexicon, gaps, SEPARATOR)
-        return kept, gaps, spaces, memory.history.item(place - 1), self.open_messages.get(id)
+        marker = memory.history.item(place - 1)
+        return kept, gaps, spaces, marker, self.open_messages.get(id), self.ledger.threads.get(id)
 
     def _put_back(self, id: str, entry: Entry, copy: _Copy) -> None:
-        (kept, gaps, spaces, marker, open_message), size = copy, entry.size
+        (kept, gaps, spaces, marker, open_message, thread), size = copy, entry.size
         packed = kept[kept != END_WORD] - FIRST_WORD if self.memory.closed_size else AT_SEPARATORS + kept
         self._make_history_room(LEAD + size)
         with _Job(self, self._tokenizer.batch([packed])) as job:
             job.write(self._add(id, entry.author, size, size), size, 0, len(job.batch.tokens), marker)
+            self.ledger.put_in_thread(id, thread)
             job.added.add(id)
         if len(known := np.flatnonzero(gaps)):
             written = spaces.split(SEPARATOR)
