@@ -136,17 +136,29 @@ def add_commands(
         path: ModelPath,
         id: Annotated[str | None, typer.Option("--id", metavar="ID", help="One message.")] = None,
         author: Annotated[str | None, typer.Option("--author", metavar="NAME", help="All by one.")] = None,
+        containing: Annotated[
+            str | None,
+            typer.Option(
+                "--containing",
+                metavar="TEXT",
+                help="All that hold these tokens in a row, as search finds them.",
+                hidden=not model_class.can_search,
+            ),
+        ] = None,
         ray: Ray = None,
         as_json: AsJson = False,
     ) -> None:
-        """Unlearn a message or an author, and save. This also reaches a model that is being written."""
-        if (id is None) == (author is None):
-            raise BadValue("forget takes exactly one of --id and --author")
-        count = _forget(opener, path, ray, id, author)
+        """Unlearn messages, and save. This also reaches a model that is being written."""
+        if [id, author, containing].count(None) != 2:
+            last = ", --author and --containing" if model_class.can_search else " and --author"
+            raise BadValue(f"forget takes exactly one of --id{last}")
+        count = _forget(opener, path, ray, id, author, containing)
         if as_json:
             print_json({"forgotten": count})
         elif count:
             print_line(f"Forgot {counted(count, 'message')}.")
+        elif containing is not None:
+            print_line(f"{path} holds no message with these tokens in a row. Case counts.")
         elif id is None:
             print_line(f"{path} holds no message by {author!r}.")
         else:
@@ -211,9 +223,7 @@ def print_tally(tally: "Tally", stats: Sizes, path: Path, as_json: bool) -> None
     print_line(" ".join([*filter(remarks.get, remarks), holds]))
 
 
-def _forget(
-    opener: Opener[StreamModel], path: Path, ray: str | None, id: str | None, author: str | None
-) -> int:
+def _forget(opener: Opener[StreamModel], path: Path, ray: str | None, *which: str | None) -> int:
     """Ask the model's writer, or become the writer if there is none, or if it ends before it answers."""
     from streams.durable import requests
 
@@ -222,6 +232,6 @@ def _forget(
         if not requests.is_being_written(file.resolve()):
             file.stat()  # a missing model is an error here, not a new model
             with opener.writing(path, ray)[0] as checkpoint:
-                return checkpoint.forget(id, author)
-        if (count := requests.ask(file.resolve(), id, author)) is not None:
+                return checkpoint.forget(*which)
+        if (count := requests.ask(file.resolve(), *which)) is not None:
             return count

@@ -25,6 +25,7 @@ from streams.journal.segments import Journal
 from streams.runtime.log import log
 from streams.storage import sidecars
 from streams.storage.modelfile import read_header
+from streams.text.tokenizers import Message
 
 Location: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 ModelOrOpener: TypeAlias = StreamModel | Callable[[], StreamModel]
@@ -100,14 +101,21 @@ class Checkpoint(Learner):
             self.apply([Change(posts=[replace(post, id=id)], ids_made=made)] * len(self.models))
             return id
 
-    def forget(self, id: str | int | None = None, author: str | None = None) -> int:
-        """Forget, and return how many messages went. Their text leaves the disk at the next save."""
+    def forget(
+        self, id: str | int | None = None, author: str | None = None, containing: Message | None = None
+    ) -> int:
+        """Forget, and return how many messages went. Their text leaves the disk at the next save.
+
+        A model that cannot search forgets the messages in which another finds the phrase.
+        """
         with self.changing:
             changes, count = [], 0
+            searcher = next((model for model in self.models if model.can_search), None)
             for model in self.models:
-                ids = model.provenance.ids_to_forget(id, author)
+                finder = searcher if searcher and containing is not None and not model.can_search else model
+                ids = finder.ids_to_forget(id, author, containing)
                 count = max(count, sum(map(model.provenance.ledger.entries.__contains__, ids)))
-                changes.append(Change(forget=ids, salt=model.provenance.salt))
+                changes.append(Change(forget=ids, salt=model.provenance.salt or finder.provenance.salt))
             self.apply(changes)
             return count
 
@@ -240,7 +248,7 @@ class Checkpoint(Learner):
 
     def _carry_out(self, model: Any, request: dict[str, Any]) -> int:
         if "sweeps" not in request:
-            count = self.forget(request["id"], request["author"])
+            count = self.forget(request["id"], request["author"], request.get("containing"))
             self.save()
             return count
         if not model.kind.endswith(request["kind"]):

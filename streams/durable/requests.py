@@ -15,9 +15,9 @@ from streams.storage.sidecars import WriterActive, beside, lock
 _POLL_SECONDS = 0.05
 
 
-def ask(path: Path, id: str | None, author: str | None) -> int | None:
+def ask(path: Path, id: str | None, author: str | None, containing: str | None = None) -> int | None:
     """Have the writer forget and save. Return how many messages went, or None if it has ended."""
-    return send(path, {"id": id, "author": author})
+    return send(path, {"id": id, "author": author, "containing": containing})
 
 
 def send(path: Path, wish: dict[str, Any]) -> int | None:
