@@ -1,17 +1,21 @@
 """The server's own endpoints: one for each verb of the model."""
 
+from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import Any
 
 from fastapi import APIRouter, Response
 
-from imm.results import END
+from imm.results import END, Explanation
 from imm.server import schemas
+from imm.server.characters import readable_predictions
 from imm.server.live import LiveModel
 from imm.server.replies import EVENTS, event_stream, long_reply, refusal, reply
+from imm.server.token_text import TokenText
 from streams import Post
 from streams.base.perplexity import perplexity
 
-_SHORT_TEXT, _SHORT_K = 1000, 100  # up to these, a prediction is too brief to hold up other requests
+_SHORT_K = 100  # up to this, a prediction is too brief to hold up other requests
 
 
 def add_endpoints(router: APIRouter, live: LiveModel) -> None:
@@ -25,21 +29,31 @@ def add_endpoints(router: APIRouter, live: LiveModel) -> None:
     @router.post("/predict", response_model=schemas.Predictions)
     async def predict(body: schemas.Predict) -> Response:
         """The likeliest tokens after the beginning of a message."""
-        ask = live.ask if len(body.context) <= _SHORT_TEXT and body.k <= _SHORT_K else live.long.run
-        best = await ask(lm.predict, body.context, body.k)
+        executor = live.executor_for(body.context) if body.k <= _SHORT_K else live.long
+        if body.readable and live.token_text.has_text and lm.tokenizer.size:
+            cursor = await executor.run(lm.cursor, body.context)
+            best = await executor.collect(readable_predictions(live.token_text, cursor, body.k))
+        else:
+            best = await (live.ask if executor is live.short else executor.run)(
+                lm.predict, body.context, body.k
+            )
         return reply({"predictions": [{"token": None if t is END else t, "probability": p} for t, p in best]})
 
     @router.post("/complete", response_model=schemas.Completions)
     async def complete(body: schemas.Complete) -> Response:
         """Ways to finish a half-typed word, or after a space, to go on."""
-        executor = live.short if len(body.typed) <= _SHORT_TEXT else live.long
-        completions = await executor.run(lm.complete, body.typed, body.k)
+        completions = await live.executor_for(body.typed).run(lm.complete, body.typed, body.k)
         return reply({"completions": [completion._asdict() for completion in completions]})
 
     @router.post("/score", response_model=schemas.Scored)
     async def score(body: schemas.Score) -> Response:
         """How likely a message is, in all and token by token, its end included. Logarithms are natural."""
-        return await live.long.run(_score, live, body.text)
+        executor = live.executor_for(body.text)
+        explained = await executor.collect(lm.explain_stream(body.text))
+        rows = await executor.collect(_scored_tokens(live.token_text, body.text, explained))
+        log_prob = sum(each.log_prob for each in explained)
+        totals = {"log_prob": log_prob, "perplexity": perplexity(log_prob, len(rows))}
+        return await long_reply(executor, {**totals, "tokens": rows})
 
     @router.post("/generate", response_model=schemas.Generated, responses={200: {"content": {EVENTS: {}}}})
     async def generate(body: schemas.Generate) -> Response:
@@ -68,25 +82,28 @@ def add_endpoints(router: APIRouter, live: LiveModel) -> None:
         """Unlearn one message, or all of an author's. The text leaves the disk at the next save."""
         return reply({"forgotten": await live.forget(body.id, body.author)})
 
+    @router.post("/forget_many", response_model=schemas.Forgotten)
+    async def forget_many(body: schemas.ForgetMany) -> Response:
+        """Unlearn the messages with these ids, all at once."""
+        return reply({"forgotten": await live.forget_many(body.ids)})
+
     @router.get("/stats", response_model=schemas.Stats)
     async def stats() -> Response:
-        """The model's size and settings, and the perplexity of what it has been taught."""
+        """The model's size and settings, the perplexity of what it has been taught, and what is amiss."""
         sizes = (await live.ask(lm.stats))._asdict()
         served = {"settings": lm.settings, "read_only": live.read_only, "curve": live.curve.points()}
-        return reply({"name": live.name, **sizes, **served})
+        state = {"trouble": live.trouble, "source_ended": live.source_ended}
+        return reply({"name": live.name, **sizes, **served, **state})
 
 
 def _plain(piece: Any) -> Any:
     return list(piece) if isinstance(piece, bytes) else piece
 
 
-def _score(live: LiveModel, text: str | list[int]) -> Response:
-    explained = live.lm.explain(text)
-    tokens = [each.token for each in explained[:-1]]
-    parts = live.token_text.parts(text, tokens) if isinstance(text, str) else [""] * len(tokens)
-    log_prob = sum(each.log_prob for each in explained)
-    rows = [
-        {"token": token, "text": part, "log_prob": each.log_prob, "order": each.order}
-        for token, part, each in zip([*tokens, None], [*parts, ""], explained, strict=True)
-    ]
-    return long_reply({"log_prob": log_prob, "perplexity": perplexity(log_prob, len(rows)), "tokens": rows})
+def _scored_tokens(
+    token_text: TokenText, text: str | list[int], explained: list[Explanation]
+) -> Iterator[dict[str, Any]]:
+    parts = token_text.parts(text, [each.token for each in explained[:-1]]) if isinstance(text, str) else ()
+    for each, part in zip(explained, chain(parts, repeat("")), strict=False):
+        token = None if each.token is END else each.token
+        yield {"token": token, "text": part, "log_prob": each.log_prob, "order": each.order}

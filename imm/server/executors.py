@@ -14,6 +14,7 @@ class Executor:
     """Owns a few threads, which do blocking work for the event loop, in the order in which it was asked for.
 
     An iterator has a thread for one turn, and then queues again. A turn is never shorter than one item.
+    Work whose caller is cancelled gets no further turn.
     """
 
     def __init__(self, name: str, threads: int = 1) -> None:

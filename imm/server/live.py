@@ -1,10 +1,11 @@
 """The served model: its checkpoint, the source that it follows, and the threads that ask it."""
 
+import asyncio
 import pickle
 import secrets
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -24,16 +25,17 @@ from streams.runtime.log import log
 
 Answer = TypeVar("Answer")
 _REFRESH_SECONDS, _RETRY_SECONDS = 0.1, 1.0  # a refresh that fails may have read the whole file first
+_SHORT_TEXT = 1000  # characters or ids
 _PORTION = 1024  # characters that a source teaches at a time; queries get their turn in between
 
 
 class LiveModel:
     """Owns the model, its checkpoint, the executors, and at most one thread that follows a source or a file.
 
-    Endpoints query `lm` on an executor, and change it only through `learn` and `forget`, which put the change
-    in the journal before they return. `lm` is the same object for the server's whole life, even when a newer
-    file is loaded into it. Without a checkpoint, nothing is written. With one, `close` saves, and `read_only`
-    refuses only the clients' changes, not a source's.
+    Endpoints query `lm` on an executor, and change it only through the methods here, which put the change in
+    the journal before they return, and finish it even if their caller is cancelled. `lm` is the same object
+    for the server's whole life, even when a newer file is loaded into it. Without a checkpoint, nothing is
+    written. With one, `close` saves, and `read_only` refuses only the clients' changes, not a source's.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class LiveModel:
     ) -> None:
         self.lm, self.name, self.token_text, self.curve = lm, name, TokenText(lm), Curve()
         self.read_only = read_only or checkpoint is None
+        self.source_ended = False
         # Short queries queue neither behind long ones nor behind the disk.
         self.short, self.long, self.writing = Executor("short"), Executor("long", 2), Executor("writing")
         self._checkpoint, self._lock = checkpoint, lm.reading()
@@ -61,6 +64,9 @@ class LiveModel:
             return "the latest save failed"
         return self._trouble
 
+    def executor_for(self, text: Sized) -> Executor:
+        return self.short if len(text) <= _SHORT_TEXT else self.long
+
     async def ask(self, query: Callable[..., Answer], *arguments: Any) -> Answer:
         """Run a short query at once, unless the model is busy: handing it to a thread costs more."""
         lock: Any = self._lock
@@ -73,10 +79,13 @@ class LiveModel:
 
     async def learn(self, posts: list[Post]) -> list[str]:
         """Check them all, and then learn each. It is in the journal before its id is returned."""
-        return await self.writing.collect(self._learned(self._writer(), posts))
+        return await asyncio.shield(self.writing.collect(self._learned(self._writer(), posts)))
 
     async def forget(self, id: str | int | None, author: Any) -> int:
-        return await self.writing.run(self._writer().forget, id, author)
+        return await asyncio.shield(self.writing.run(self._writer().forget, id, author))
+
+    async def forget_many(self, ids: list[str | int]) -> int:
+        return await asyncio.shield(self.writing.run(self._forgotten, self._writer(), ids))
 
     def follow(self, events: Any, report: Callable[[Tally], None], scope: bool | str = True) -> None:
         """Learn from a source until it ends or fails, or until `close`. Then give `report` the tally."""
@@ -93,6 +102,7 @@ class LiveModel:
                     on_progress=latest.append,
                     portions=self._measured_portions,
                 )
+                self.source_ended = True
             except Exception as error:
                 self._note_trouble("learning from the source has stopped", error)
             with suppress(BrokenPipeError):  # whoever started the server may have read only its address
@@ -159,6 +169,15 @@ class LiveModel:
         check_memory([self.lm], self._max_memory)
         for portion in self._measured_portions(posts):
             yield from map(checkpoint.learn, portion)
+
+    def _forgotten(self, checkpoint: Checkpoint, names: list[str | int]) -> int:
+        """One change, so that neither a bad id nor a full disk can stop it halfway."""
+        provenance = self.lm.provenance
+        with checkpoint.changing:
+            ids = dict.fromkeys(id for name in names for id in provenance.ids_to_forget(name, None))
+            count = sum(id in provenance.ledger.entries for id in ids)
+            checkpoint.apply([Change(forget=list(ids), salt=provenance.salt)])
+            return count
 
     def _measured_portions(self, posts: list[Post]) -> Iterator[list[Post]]:
         """Cut the posts into portions, and add each to the curve just before it is learned."""

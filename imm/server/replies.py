@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from fastapi.responses import Response, StreamingResponse
@@ -17,6 +18,7 @@ EVENTS = "text/event-stream"
 OUT_OF_ROOM = OSError | MemoryError | SizeLimitReached  # on the disk, in memory, in the model's arrays
 # It writes ASCII, so no client takes U+2028 for the end of an event's line.
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
+_PIECES_A_PART = 512
 
 
 def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -27,9 +29,11 @@ def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = N
     return Response(body, status, headers, JSON)
 
 
-def long_reply(content: Any) -> Response:
-    """Call this from a worker thread. It lets other threads run as it encodes, which `reply` does not."""
-    return Response("".join(_ENCODER.iterencode(content)), media_type=JSON)
+async def long_reply(executor: Executor, content: Any) -> Response:
+    """It is encoded in turns, where `reply` would stop every thread until it is done."""
+    pieces = _ENCODER.iterencode(content)
+    parts = await executor.collect(iter(lambda: "".join(islice(pieces, _PIECES_A_PART)), ""))
+    return Response("".join(parts), media_type=JSON)
 
 
 def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:

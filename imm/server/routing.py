@@ -1,7 +1,8 @@
-"""From a request to a checked body."""
+"""From a request to a checked body, and to an answer for as long as its client waits."""
 
+import asyncio
 import json
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, get_type_hints
 
 from fastapi import HTTPException, Request, Response
@@ -11,6 +12,8 @@ from pydantic import ValidationError
 from imm.server import limits
 from imm.server.replies import JSON, failure, refusal
 from streams.errors import BadValue
+
+_WATCH_AFTER_SECONDS = 0.002  # most requests are done by then, and are spared the cost of a task
 
 
 class JsonRoute(APIRoute):
@@ -27,7 +30,8 @@ class JsonRoute(APIRoute):
             try:
                 if schema is None:
                     return await endpoint(**request.path_params)
-                return await endpoint(schema.model_validate(await _read_json(request)))
+                body = schema.model_validate(await _read_json(request))
+                return await _while_connected(request, endpoint(body))
             except ValidationError as error:
                 return refusal(400, _first_problem(error))
             except HTTPException:
@@ -36,6 +40,29 @@ class JsonRoute(APIRoute):
                 return failure(error)
 
         return handle
+
+
+async def _while_connected(request: Request, answer: Awaitable[Response]) -> Response:
+    """Cancel the work if the client leaves. Call it once the body is read: no other message can come then."""
+    loop, waiting = asyncio.get_running_loop(), list[asyncio.Handle | asyncio.Task[None]]()
+
+    async def watch() -> None:
+        await request.receive()
+        patience.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as patience:
+            waiting.append(
+                loop.call_later(_WATCH_AFTER_SECONDS, lambda: waiting.append(loop.create_task(watch())))
+            )
+            return await answer
+    except TimeoutError:
+        if not patience.expired():
+            raise
+        return refusal(400, "the connection was closed before the answer")
+    finally:
+        for each in waiting:
+            each.cancel()
 
 
 async def _read_json(request: Request) -> dict[str, Any]:

@@ -7,6 +7,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from imm.server import limits
 from streams.errors import BadValue
 
+# The examples that change the model name only this message, so that trying them harms no real one.
+_EXAMPLE_ID = "the example on /docs"
+
 
 def at_most(length: int) -> AfterValidator:
     """In place of pydantic's `max_length`, which refuses a string with half of a surrogate pair."""
@@ -41,6 +44,7 @@ class Body(BaseModel):
 class Predict(Body):
     context: Message = Field("", examples=["See you"])
     k: int = Field(10, ge=0, le=limits.K)
+    readable: bool = Field(False, description="Give bytes and word pieces as text, in whole characters.")
 
 
 class Complete(Body):
@@ -74,19 +78,23 @@ class Generate(Body):
 
 class Learn(Body):
     text: Message = Field(examples=["See you tomorrow."])
-    id: Label | None = Field(None, description="A known id replaces its message.")
+    id: Label | None = Field(None, description="A known id replaces its message.", examples=[_EXAMPLE_ID])
     author: Label | None = None
 
 
 class LearnMany(Body):
     messages: list[Learn] = Field(
-        max_length=limits.MESSAGES, fail_fast=True, examples=[[{"text": "See you soon.", "id": "7"}]]
+        max_length=limits.MESSAGES, fail_fast=True, examples=[[{"text": "See you soon.", "id": _EXAMPLE_ID}]]
     )
 
 
 class Forget(Body):
-    id: Label | None = Field(None, examples=["7"])
+    id: Label | None = Field(None, examples=[_EXAMPLE_ID])
     author: Label | None = None
+
+
+class ForgetMany(Body):
+    ids: list[Label] = Field(max_length=limits.MESSAGES, fail_fast=True, examples=[[_EXAMPLE_ID]])
 
 
 class Prediction(BaseModel):
@@ -152,6 +160,8 @@ class Stats(BaseModel):
     settings: dict[str, Any]
     read_only: bool
     curve: list[Point]
+    trouble: str | None = Field(description="Why /health is 503, if it is.")
+    source_ended: bool = Field(description="Whether a followed source has come to its end.")
 
 
 class Health(BaseModel):

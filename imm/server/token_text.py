@@ -1,7 +1,7 @@
 """Between tokens and the text that they stand for, which the answers need side by side."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from imm.model import InfiniteMarkovModel
@@ -23,6 +23,9 @@ class TokenText:
         """The number of tokens in the messages, with one for the end of each."""
         return len(self._tokenizer.batch(list(map(self._tokenizer.pack, messages))).tokens) + len(messages)
 
+    def tokens(self, message: Message) -> list[Any]:
+        return self._tokenizer.tokens(self._tokenizer.pack(message))
+
     def text(self, tokens: list[Any]) -> str:
         return str(self._tokenizer.continuation("", tokens))
 
@@ -34,20 +37,24 @@ class TokenText:
             return f"bytes:\\x{token:02x}"
         return str(self._lm.detokenize([token], after))
 
-    def parts(self, text: str, tokens: Sequence[Token]) -> list[str]:
+    def parts(self, text: str, tokens: Sequence[Token]) -> Iterator[str]:
         """Cut `text` into a part for each of its tokens. A character of several tokens goes to the last."""
-        ends, at = [], 0
-        waiting: list[Token] = []
-        for token in tokens:
+        at, waiting = 0, list[Token]()
+        for token in tokens[:-1]:
             waiting.append(token)
-            spelled = self.text(waiting)
+            start, spelled = at, self.text(waiting)
             if not text.startswith(spelled, at):
-                spelled, start = spelled.strip(), _SPACE.match(text, at).end()  # type: ignore[union-attr]
-                if spelled.endswith(INCOMPLETE) and len(waiting) < _LONGEST_CHARACTER:
-                    ends.append(at)
+                spelled = spelled.strip()
+                if is_unfinished(spelled, waiting):
+                    yield ""
                     continue
-                at = start
+                at = _SPACE.match(text, at).end()  # type: ignore[union-attr]
             at, waiting = at + len(spelled), []
-            ends.append(at)
-        ends[-1:] = [len(text)] if ends else []
-        return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+            yield text[start:at]
+        if tokens:
+            yield text[at:]
+
+
+def is_unfinished(text: str, tokens: Sequence[Token]) -> bool:
+    """Whether more tokens could make a whole character of the end of their text."""
+    return text.endswith(INCOMPLETE) and len(tokens) < _LONGEST_CHARACTER

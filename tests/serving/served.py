@@ -1,5 +1,6 @@
 """Servers for the tests: in this process, or as the real command. All listen on loopback."""
 
+import http.client
 import json
 import subprocess
 import sys
@@ -48,12 +49,25 @@ class Client(httpx.Client):
 
 
 @contextmanager
-def serving(folder, lines=LINES, token=None, read_only=False, max_memory=None, **settings):
-    """A client of a new model, whose file the server writes."""
+def quick_sender(server):
+    """A function that posts a body, and returns the status and the answer. httpx is slower."""
+    with closing(http.client.HTTPConnection(server.base_url.host, server.base_url.port)) as connection:
+
+        def send(path, body):
+            connection.request("POST", path, json.dumps(body), {"content-type": "application/json"})
+            response = connection.getresponse()
+            return response.status, response.read()
+
+        yield send
+
+
+@contextmanager
+def serving(folder, lines=LINES, token=None, read_only=False, max_memory=None, port=0, **settings):
+    """A client of a model whose file the server writes. Without `lines`, it resumes from that file."""
     lm = InfiniteMarkovModel(**settings)
     lm.learn_many(lines)
     live = LiveModel(lm, "notes", Checkpoint(folder / "notes.imm", lm), read_only, max_memory)
-    with _client_of(live, token) as client:
+    with _client_of(live, token, port) as client:
         yield client
 
 
@@ -67,10 +81,10 @@ def following(path):
 
 
 @contextmanager
-def _client_of(live, token=None):
+def _client_of(live, token=None, port=0):
     """The client has the served model as its `live` and `lm`."""
     server = uvicorn.Server(uvicorn.Config(create_app(live, token), log_level="warning", ws="none"))
-    with closing(live), listen("127.0.0.1", 0, token) as listener, Client(url_of(listener)) as client:
+    with closing(live), listen("127.0.0.1", port, token) as listener, Client(url_of(listener)) as client:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         client.live, client.lm = live, live.lm

@@ -1,14 +1,11 @@
-import gc
 import math
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from imm import END
 from imm.server import limits
 from imm.server.curve import Curve
-from serving.served import LINES, Client, events_of, eventually, serving
+from serving.served import LINES, events_of, eventually, serving
 from streams import Post
 
 AWKWARD = "å हिन्दी 日本語 🙂 a\xa0b\u2028c \0 \ud83d <s> <script>alert(1)</script>\r\n"
@@ -47,6 +44,9 @@ def test_learning_and_forgetting(empty_server):
     assert [server.call("/forget", id=id)["forgotten"] for _ in range(2)] == [1, 0]
     assert server.call("/complete", typed="swo") == {"completions": []}
     assert server.call("/forget", author="a") == {"forgotten": 2}
+    server.call("/learn_many", messages=[{"text": "one", "id": id} for id in "123"])
+    assert server.call("/forget_many", ids=[1, "1", "3", "never held"]) == {"forgotten": 2}
+    assert server.lm.ids() == ["2"]
 
 
 @pytest.mark.parametrize("tokens", ["words", "whitespace", "chars", "bytes"])
@@ -98,6 +98,7 @@ def test_a_model_of_ids(tmp_path):
         ("/learn_many", {"messages": [{"text": "fine"}, {"text": [1]}]}, "text must be"),
         ("/learn_many", {"messages": [{"text": ""}] * (limits.MESSAGES + 1)}, "at most 10000"),
         ("/forget", {}, "exactly one"),
+        ("/forget_many", {"ids": ["auto:1", None]}, "ids.1: "),
         ("/forget", {"id": "auto:1", "author": "a"}, "exactly one"),
     ],
     ids=lambda value: ascii(value)[:30],
@@ -131,34 +132,13 @@ def test_a_full_model_refuses_to_learn_but_forgets(tmp_path):
         assert server.call("/forget", id="auto:1") == {"forgotten": 1}
 
 
-def test_a_busy_model_does_not_stop_the_server(server):
-    with ThreadPoolExecutor() as threads, Client(server.url) as other:
-        with server.lm.reading():
-            waiting = threads.submit(other.call, "/predict")
-            assert [server.get("/health").json() for _ in range(20)] == [{"status": "ok"}] * 20
-            assert not waiting.done()
-        assert waiting.result()["predictions"]
-
-
-def test_endless_requests_take_turns_and_end_with_their_clients(empty_server, monkeypatch):
-    server, ended = empty_server, threading.Semaphore(0)
-
-    def endless(**_):
-        try:
-            while True:
-                yield "a"
-        finally:
-            ended.release()
-
-    monkeypatch.setattr(server.lm, "generate_stream", endless)
-    streams = [
-        server.send(server.build_request("POST", "/generate", json={"stream": True}), stream=True)
-        for _ in range(3)
-    ]
-    assert server.call("/score", text="a")["tokens"]
-    for response in streams:
-        response.close()
-    assert all(eventually(lambda: gc.collect() >= 0 and ended.acquire(timeout=0.1)) for _ in streams)
+def test_readable_predictions_are_whole_characters(tmp_path):
+    with serving(tmp_path, ["a日", "a日", "a本", "aé", "ab", "a"] * 9, tokens="bytes") as server:
+        best = server.call("/predict", context="a", k=5, readable=True)["predictions"]
+        assert {each["token"] for each in best} == {"日", "本", "é", "b", None}
+        chance = math.exp(sum(each.log_prob for each in server.lm.explain("a日")[1:-1]))
+        assert best[0] == {"token": "日", "probability": pytest.approx(chance)}
+        assert server.call("/predict", context="a", k=1)["predictions"][0]["token"] == "日".encode()[0]
 
 
 def test_the_curve_scores_text_before_it_is_learned(empty_server):
@@ -198,12 +178,13 @@ def test_a_broken_source_shows_in_the_health_check(empty_server):
 
     empty_server.live.follow(broken(), (tallies := []).append)
     eventually(lambda: empty_server.get("/health").status_code == 503)
+    assert empty_server.stats()["trouble"] == "learning from the source has stopped"
     assert empty_server.stats()["messages"] == eventually(lambda: tallies)[0].learned == 1
 
 
 def test_the_description_has_every_endpoint(server):
     paths = server.get("/openapi.json").json()["paths"]
-    verbs = "health predict complete score generate learn learn_many forget stats"
+    verbs = "health predict complete score generate learn learn_many forget forget_many stats"
     verbs += " v1/models v1/models/{id} v1/completions"
     assert list(paths) == [f"/{verb}" for verb in verbs.split()]
     assert set(paths["/predict"]["post"]["responses"]) == {"200", "4XX"}

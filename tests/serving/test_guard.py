@@ -70,5 +70,6 @@ def test_other_addresses_need_a_token(tmp_path, monkeypatch, host):
 def test_read_only(tmp_path):
     with serving(tmp_path, read_only=True) as server:
         changes = {"/learn": {"text": "a"}, "/learn_many": {"messages": []}, "/forget": {"id": "auto:1"}}
-        assert [server.send_json(*change).status_code for change in changes.items()] == [403] * 3
+        changes["/forget_many"] = {"ids": ["auto:1"]}
+        assert [server.send_json(*change).status_code for change in changes.items()] == [403] * 4
         assert server.stats()["messages"] == len(LINES)

@@ -35,7 +35,7 @@ def add_openai_endpoints(router: APIRouter, live: LiveModel) -> None:
         job = await live.long.run(_Job, live, body)
         if body.stream:
             return event_stream(live.long, job.chunks())
-        return await live.long.run(job.whole, await live.long.collect(job.steps()))
+        return await long_reply(live.long, await job.whole())
 
 
 class _Job:
@@ -76,10 +76,10 @@ class _Job:
         if self._request.stream_options.get("include_usage"):
             yield {**self._head, "choices": [], "usage": self._usage()}
 
-    def whole(self, steps: list[tuple[int, Step]]) -> Response:
-        grouped = groupby(steps, itemgetter(0))
-        choices = [self._choice(index, [step for _, step in group]) for index, group in grouped]
-        return long_reply({**self._head, "choices": choices, "usage": self._usage()})
+    async def whole(self) -> dict[str, Any]:
+        grouped = groupby(await self._live.long.collect(self.steps()), itemgetter(0))
+        choices = (self._choice(index, [step for _, step in group]) for index, group in grouped)
+        return {**self._head, "choices": await self._live.long.collect(choices), "usage": self._usage()}
 
     def _choice(self, index: int, steps: list[Step]) -> dict[str, Any]:
         entries = [step.entry for step in steps if step.entry]

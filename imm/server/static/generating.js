@@ -1,12 +1,14 @@
 // Generated text: plain while it arrives, and then coloured by Markov order.
 
 import { call, events } from "./client.js";
-import { byId, element, reporting } from "./dom.js";
+import { alarm, byId, element } from "./dom.js";
+import { emptiness } from "./state.js";
 
 const HIGHEST_ORDER = 6;
 const [output, button, temperature] = ["generated", "generate", "temperature"].map(byId);
 
 async function generate() {
+  if (emptiness()) return output.replaceChildren(element("span", { class: "note" }, emptiness()));
   const prompt = byId("typed").value;
   const beginning = element("span", { class: "prompt" }, prompt);
   const request = { prompt, max_tokens: 80, min_tokens: 1, temperature: temperature.valueAsNumber, stream: true };
@@ -30,7 +32,7 @@ function* coloured(tokens, skipped) {
 button.addEventListener("click", async () => {
   if (output.ariaBusy) return;
   output.ariaBusy = "true";
-  await reporting(generate)();
+  await generate().catch((error) => output.append(alarm(error.message)));
   output.ariaBusy = null;
 });
 temperature.addEventListener("input", () => (byId("temperature-shown").value = temperature.value));

@@ -1,7 +1,7 @@
 // The OpenAPI description as a page, with a way to try each endpoint.
 
 import { call, send } from "./client.js";
-import { element, reporting } from "./dom.js";
+import { alarm, element } from "./dom.js";
 
 const { paths, components } = await call("openapi.json");
 const resolved = (schema) => (schema?.$ref ? components.schemas[schema.$ref.split("/").pop()] : schema);
@@ -38,7 +38,7 @@ function trial(path, schema) {
     const response = await send(`.${path}`, body?.value);
     answer.textContent = `${response.status}\n${await response.text()}`;
   };
-  button.addEventListener("click", reporting(show));
+  button.addEventListener("click", () => show().catch((error) => answer.replaceChildren(alarm(error.message))));
   return [element("h3", {}, "Try it"), body ?? "", element("div", { class: "row" }, button), answer];
 }
 

@@ -1,59 +1,85 @@
-// Suggestions and next-token bars for what is being typed.
+// Suggestions for the word at the caret. One is only ever applied to the text that it was made for.
 
+import { drawBars, drawInsteadOfBars } from "./bars.js";
+import { aroundCaret, rewrite } from "./caret.js";
 import { call } from "./client.js";
-import { byId, element, reporting } from "./dom.js";
+import { alarm, byId, element, show } from "./dom.js";
+import { emptiness, onChange } from "./state.js";
 
-const typed = byId("typed");
-const before = (text, codePoints) => Array.from(text).slice(0, codePoints).join("");
-let latest = 0;
-let suggestedFor = null;
+const COMPOSING = 229; // Safari's only sign that a key belongs to the input method
+const [typed, list] = ["typed", "suggestions"].map(byId);
+let latest = null; // the newest question: its place, and a promise of its answer
+let offers = [];
 
-export const suggest = reporting(async () => {
-  const [text, turn] = [typed.value, ++latest];
-  const [{ completions }, { predictions }] = await Promise.all([
-    call("complete", { typed: text, k: 5 }),
-    call("predict", { context: text, k: 12 }),
-  ]);
-  if (turn !== latest) return;
-  suggestedFor = text;
-  byId("suggestions").replaceChildren(...completions.map((completion) => suggestion(text, completion)));
-  byId("bars").replaceChildren(...predictions.map((prediction) => bar(prediction, predictions[0].probability)));
-  const lastWords = text.trim().split(/\s+/).slice(-4).join(" ");
-  byId("after").textContent = lastWords ? `after “${lastWords}”` : "at the start of a message";
-});
+function isAt({ before, after }) {
+  const now = aroundCaret(typed);
+  return before === now.before && after === now.after;
+}
 
-function suggestion(text, completion) {
-  const button = element("button", {}, completion.text.trim());
-  button.addEventListener("click", () => {
-    typed.value = before(text, completion.start) + completion.text;
-    typed.focus();
-    suggest();
+function suggest() {
+  const question = (latest = aroundCaret(typed));
+  list.ariaBusy = "true";
+  question.answered = answer(question).then(({ completions = [], predictions, note }) => {
+    if (question !== latest) return;
+    offers = completions.map((completion) => offer(question, completion));
+    show(list, offers.map(({ label }) => element("button", { dir: "auto" }, label)));
+    list.ariaBusy = null;
+    if (note) drawInsteadOfBars(note);
+    else drawBars(question.before, predictions);
   });
-  return button;
 }
 
-function bar({ token, probability }, highest) {
-  const fill = element("span", { class: "bar" });
-  fill.style.width = `${(100 * probability) / highest}%`;
-  return element(
-    "li",
-    {},
-    element("bdi", { class: token === null ? "token end" : "token" }, nameOf(token)),
-    fill,
-    element("span", { class: "share" }, `${(100 * probability).toFixed(1)}%`),
-  );
+async function answer({ before }) {
+  if (emptiness()) return { note: emptiness() };
+  try {
+    const [{ completions }, { predictions }] = await Promise.all([
+      call("complete", { typed: before, k: 5 }),
+      call("predict", { context: before, k: 12, readable: true }),
+    ]);
+    return { completions, predictions };
+  } catch (error) {
+    return { note: alarm(error.message) };
+  }
 }
 
-function nameOf(token) {
-  if (token === null) return "end";
-  return typeof token === "string" && !token.trim() ? JSON.stringify(token) : String(token);
+// Where more text follows, a phrase is cut to its first word, which is kept apart from the next one.
+function offer(place, { text, start }) {
+  const kept = Array.from(place.before).slice(0, start).join("");
+  const own = /^[^\n]*\S/.test(place.after) ? text.replace(/(?<=\S)\s.*/s, "") : text;
+  const gap = /^[\p{L}\p{N}]/u.test(place.after) && /(^|\s)$/.test(place.before) ? " " : "";
+  return { place, label: own.trim(), wanted: kept + own + gap };
 }
 
-typed.addEventListener("input", suggest);
+function take(offer) {
+  if (offer && isAt(offer.place)) rewrite(typed, offer.place.before, offer.wanted);
+}
+
+function follow() {
+  if (latest && !isAt(latest)) suggest();
+}
+
+// A Tab that outruns the server waits for it.
+async function takeFirst() {
+  const question = latest;
+  await question.answered;
+  if (latest !== question && isAt(question)) await takeFirst();
+  else if (document.activeElement === typed) take(offers[0]);
+}
+
+onChange(suggest);
+typed.addEventListener("input", follow);
+document.addEventListener("selectionchange", follow);
+list.addEventListener("click", ({ target }) => take(offers[[...list.children].indexOf(target)]));
 typed.addEventListener("keydown", (event) => {
-  const first = byId("suggestions").firstChild;
+  const isTab = event.key === "Tab" && !event.shiftKey;
+  if (event.isComposing || event.keyCode === COMPOSING) {
+    if (isTab) event.preventDefault();
+    return;
+  }
   if (event.key === "Escape") byId("generate").focus();
-  if (event.key !== "Tab" || event.shiftKey || !first) return;
-  event.preventDefault();
-  if (suggestedFor === typed.value) first.click();
+  follow();
+  if (isTab && (offers.length || list.ariaBusy)) {
+    event.preventDefault();
+    takeFirst();
+  }
 });
