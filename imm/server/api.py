@@ -79,8 +79,8 @@ def add_endpoints(router: APIRouter, live: LiveModel) -> None:
 
     @router.post("/forget", response_model=schemas.Forgotten)
     async def forget(body: schemas.Forget) -> Response:
-        """Unlearn one message, or all of an author's. The text leaves the disk at the next save."""
-        return reply({"forgotten": await live.forget(body.id, body.author)})
+        """Unlearn one message, all of an author's, or all with a phrase. They leave the disk at the next save."""
+        return reply({"forgotten": await live.forget(body.id, body.author, body.containing)})
 
     @router.post("/forget_many", response_model=schemas.Forgotten)
     async def forget_many(body: schemas.ForgetMany) -> Response:

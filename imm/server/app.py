@@ -14,6 +14,7 @@ from imm.server.openai.endpoints import add_openai_endpoints
 from imm.server.replies import refusal
 from imm.server.routing import JsonRoute
 from imm.server.schemas import Failure
+from imm.server.search import add_search_endpoints
 
 _PAGES = {"playground.html": "/", "reference.html": "/docs"}
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -34,6 +35,7 @@ def create_app(live: LiveModel, token: str | None = None) -> FastAPI:
     )
     app.router.route_class = JsonRoute
     add_endpoints(app.router, live)
+    add_search_endpoints(app.router, live)
     add_openai_endpoints(app.router, live)
     open_paths = {"/health", "/openapi.json", *_add_pages(app.router)}
     app.add_middleware(Guard, token=token, open_paths=open_paths)

@@ -6,6 +6,7 @@ LABEL_LENGTH = 4096  # of an id or an author
 MESSAGES = 10_000
 K = 1000
 COMPLETIONS = 50  # each is a search of its own
+MATCHES = 100  # each spells out its message
 MAX_TOKENS = 4096
 STOPS, STOP_LENGTH = 16, 256
 BLOCKED = 1000  # each as long as a stop string

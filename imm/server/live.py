@@ -77,12 +77,22 @@ class LiveModel:
         finally:
             lock.release()
 
+    async def search(self, query: Callable[[], Answer]) -> Answer:
+        """Run a search while the model holds still. It is for the clients that may also teach."""
+        self._writer()
+
+        def held_still() -> Answer:
+            with self._lock:
+                return query()
+
+        return await self.long.run(held_still)
+
     async def learn(self, posts: list[Post]) -> list[str]:
         """Check them all, and then learn each. It is in the journal before its id is returned."""
         return await asyncio.shield(self.writing.collect(self._learned(self._writer(), posts)))
 
-    async def forget(self, id: str | int | None, author: Any) -> int:
-        return await asyncio.shield(self.writing.run(self._writer().forget, id, author))
+    async def forget(self, id: str | int | None, author: Any, containing: Any) -> int:
+        return await asyncio.shield(self.writing.run(self._writer().forget, id, author, containing))
 
     async def forget_many(self, ids: list[str | int]) -> int:
         return await asyncio.shield(self.writing.run(self._forgotten, self._writer(), ids))

@@ -91,10 +91,29 @@ class LearnMany(Body):
 class Forget(Body):
     id: Label | None = Field(None, examples=[_EXAMPLE_ID])
     author: Label | None = None
+    containing: Message | None = Field(None, description="Tokens in a row, as /search finds them.")
 
 
 class ForgetMany(Body):
     ids: list[Label] = Field(max_length=limits.MESSAGES, fail_fast=True, examples=[[_EXAMPLE_ID]])
+
+
+class Search(Body):
+    text: Message = Field(examples=["See you"])
+    k: int = Field(10, ge=0, le=limits.MATCHES, description="0 only counts.")
+
+
+class LongestMatch(Body):
+    context: Message = Field(examples=["I hope to see you"])
+
+
+class Copied(Body):
+    text: Message = Field(examples=["See you tomorrow at the station."])
+    min_tokens: int = Field(6, ge=1, le=limits.TEXT_LENGTH)
+
+
+class Held(Body):
+    id: Label = Field(examples=["auto:1"])
 
 
 class Prediction(BaseModel):
@@ -143,6 +162,40 @@ class LearnedMany(BaseModel):
 
 class Forgotten(BaseModel):
     forgotten: int
+
+
+class Match(BaseModel):
+    id: str
+    author: str | None
+    start: int = Field(description="In the message. It counts code points.")
+    end: int
+    before: str | list[int] = Field(description="A little of the message before it.")
+    text: str | list[int]
+    after: str | list[int]
+    length: int = Field(description="Of the whole message.")
+
+
+class Found(BaseModel):
+    count: int
+    matches: list[Match]
+
+
+class Longest(BaseModel):
+    match: Match | None
+
+
+class Copy(BaseModel):
+    start: int = Field(description="In the given text. It counts code points.")
+    end: int
+    id: str
+
+
+class Copies(BaseModel):
+    copies: list[Copy]
+
+
+class HeldText(BaseModel):
+    text: str | list[int]
 
 
 class Point(BaseModel):

@@ -1,6 +1,5 @@
 """Servers for the tests: in this process, or as the real command. All listen on loopback."""
 
-import http.client
 import json
 import subprocess
 import sys
@@ -46,19 +45,6 @@ class Client(httpx.Client):
 
     def stats(self):
         return self.get("/stats").json()
-
-
-@contextmanager
-def quick_sender(server):
-    """A function that posts a body, and returns the status and the answer. httpx is slower."""
-    with closing(http.client.HTTPConnection(server.base_url.host, server.base_url.port)) as connection:
-
-        def send(path, body):
-            connection.request("POST", path, json.dumps(body), {"content-type": "application/json"})
-            response = connection.getresponse()
-            return response.status, response.read()
-
-        yield send
 
 
 @contextmanager

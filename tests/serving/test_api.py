@@ -49,6 +49,28 @@ def test_learning_and_forgetting(empty_server):
     assert server.lm.ids() == ["2"]
 
 
+def test_searching_and_forgetting_by_phrase(empty_server):
+    server, long = empty_server, "so " * 40 + "the key is under the mat" + " ok" * 40
+    messages = [
+        {"text": long, "id": "a", "author": "ann"},
+        {"text": "🙂 the key.", "id": "b"},
+        {"text": "the"},
+    ]
+    server.call("/learn_many", messages=messages)
+    newest = {"id": "b", "author": None, "start": 2, "end": 9, "length": 10}
+    newest |= {"before": "🙂 ", "text": "the key", "after": "."}
+    assert server.call("/search", text="the key", k=1) == {"count": 2, "matches": [newest]}
+    match = server.call("/longest_match", context="it is under the")["match"]
+    assert (match["author"], match["text"]) == ("ann", "is under the")
+    assert match["before"] + match["text"] + match["after"] == long[match["start"] - 80 : match["end"] + 80]
+    assert server.call("/longest_match", context="unheard") == {"match": None}
+    copies = server.call("/copied", text="Look under the mat!", min_tokens=3)["copies"]
+    assert copies == [{"start": 5, "end": 18, "id": "a"}]
+    assert server.call("/text", id="a") == {"text": long}
+    assert server.call("/forget", containing="the key") == {"forgotten": 2}
+    assert server.call("/search", text="the key") == {"count": 0, "matches": []}
+
+
 @pytest.mark.parametrize("tokens", ["words", "whitespace", "chars", "bytes"])
 def test_any_text_stays_text(tmp_path, tokens):
     with serving(tmp_path, [], tokens=tokens) as server:
@@ -56,6 +78,7 @@ def test_any_text_stays_text(tmp_path, tokens):
         assert "".join(each["text"] for each in server.call("/score", text=AWKWARD)["tokens"]) == AWKWARD
         assert server.call("/predict", context=AWKWARD, k=100)["predictions"]
         assert server.call("/generate", seed=1, stop="\udc00") == {"text": server.lm.generate(seed=1)}
+        assert server.call("/search", text=AWKWARD)["matches"][0]["id"] == AWKWARD
         assert "completions" in server.call("/complete", typed=AWKWARD)
         (choice,) = server.call("/v1/completions", prompt=AWKWARD, echo=True, logprobs=3, seed=1)["choices"]
         assert "".join(choice["logprobs"]["tokens"]) == choice["text"]
@@ -68,6 +91,7 @@ def test_a_model_of_ids(tmp_path):
         server.live.warm_up()
         assert server.call("/generate", prompt=[1], temperature=0) == {"text": [2, 3]}
         assert server.call("/generate", max_tokens=0) == {"text": []}
+        assert server.call("/search", text=[2])["matches"][0]["after"] == [3]
         assert server.call("/score", text=[1, 2])["log_prob"] == pytest.approx(server.lm.log_prob([1, 2]))
         assert (
             server.send_json("/learn_many", {"messages": [{"text": [1]}, {"text": [4]}]}).status_code == 400
@@ -98,6 +122,8 @@ def test_a_model_of_ids(tmp_path):
         ("/learn_many", {"messages": [{"text": "fine"}, {"text": [1]}]}, "text must be"),
         ("/learn_many", {"messages": [{"text": ""}] * (limits.MESSAGES + 1)}, "at most 10000"),
         ("/forget", {}, "exactly one"),
+        ("/forget", {"containing": " "}, "containing is empty"),
+        ("/text", {"id": "never held"}, "holds no message"),
         ("/forget_many", {"ids": ["auto:1", None]}, "ids.1: "),
         ("/forget", {"id": "auto:1", "author": "a"}, "exactly one"),
     ],
@@ -185,6 +211,6 @@ def test_a_broken_source_shows_in_the_health_check(empty_server):
 def test_the_description_has_every_endpoint(server):
     paths = server.get("/openapi.json").json()["paths"]
     verbs = "health predict complete score generate learn learn_many forget forget_many stats"
-    verbs += " v1/models v1/models/{id} v1/completions"
+    verbs += " search longest_match copied text v1/models v1/models/{id} v1/completions"
     assert list(paths) == [f"/{verb}" for verb in verbs.split()]
     assert set(paths["/predict"]["post"]["responses"]) == {"200", "4XX"}

@@ -3,10 +3,11 @@
 import json
 
 import pytest
+from pydantic import ValidationError
 
 from imm.server import schemas
 from imm.server.openai.request import CompletionRequest
-from serving.served import LINES, eventually, quick_sender, serving
+from serving.served import LINES, eventually, serving
 
 BODIES = {
     "/predict": schemas.Predict,
@@ -16,6 +17,10 @@ BODIES = {
     "/learn": schemas.Learn,
     "/forget": schemas.Forget,
     "/forget_many": schemas.ForgetMany,
+    "/search": schemas.Search,
+    "/longest_match": schemas.LongestMatch,
+    "/copied": schemas.Copied,
+    "/text": schemas.Held,
     "/v1/completions": CompletionRequest,
 }
 NUMBERS = [-1, 0, 1, 3, 255, 256, 2**31, 2**63, 2**64, -(2**64), 10**400, 1e-320, 1e-7, 0.5, 1e308]
@@ -63,19 +68,24 @@ def test_our_fault_in_following_a_source_is_logged_with_its_traceback(empty_serv
     assert "Traceback" in caplog.text
 
 
+def reaches_the_model(schema, body):
+    try:
+        return bool(schema.model_validate(body))
+    except ValidationError:
+        return False
+
+
 @pytest.mark.parametrize("tokens", ["words", "chars", "bytes", 4])
 def test_no_odd_value_is_taken_for_our_fault(tmp_path, tokens):
-    with (
-        serving(tmp_path, [[1, 2, 3]] if tokens == 4 else LINES, tokens=tokens) as server,
-        quick_sender(server) as send,
-    ):
+    with serving(tmp_path, [[1, 2, 3]] if tokens == 4 else LINES, tokens=tokens) as server:
         text = [1] if tokens == 4 else "See"
         usual = {"text": text, "typed": "See", "max_tokens": 3, "logprobs": 2, "echo": True}
         faults = []
         for path, schema in BODIES.items():
             base = {name: value for name, value in usual.items() if name in schema.model_fields}
             for body in ({**base, name: value} for name in schema.model_fields for value in ODD_VALUES):
-                status, answer = send(path, body)
-                if status not in (200, 400) or b"server_error" in answer:
-                    faults.append((path, body))
+                if tokens == "words" or reaches_the_model(schema, body):  # the rest are refused alike by all
+                    response = server.send_json(path, body)
+                    if response.status_code not in (200, 400) or "server_error" in response.text:
+                        faults.append((path, body))
         assert not faults

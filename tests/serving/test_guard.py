@@ -8,6 +8,12 @@ from imm.server.guard import check_exposure
 from serving.served import LINES, serving
 
 
+@pytest.fixture(scope="module")
+def read_only_server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("served"), read_only=True) as server:
+        yield server
+
+
 @pytest.mark.parametrize(
     "headers",
     [
@@ -67,9 +73,20 @@ def test_other_addresses_need_a_token(tmp_path, monkeypatch, host):
         check_exposure(host, "")
 
 
-def test_read_only(tmp_path):
-    with serving(tmp_path, read_only=True) as server:
-        changes = {"/learn": {"text": "a"}, "/learn_many": {"messages": []}, "/forget": {"id": "auto:1"}}
-        changes["/forget_many"] = {"ids": ["auto:1"]}
-        assert [server.send_json(*change).status_code for change in changes.items()] == [403] * 4
-        assert server.stats()["messages"] == len(LINES)
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/learn", {"text": "a"}),
+        ("/learn_many", {"messages": []}),
+        ("/forget", {"id": "auto:1"}),
+        ("/forget", {"containing": "See"}),
+        ("/forget_many", {"ids": ["auto:1"]}),
+        ("/search", {"text": "See"}),
+        ("/longest_match", {"context": "See"}),
+        ("/copied", {"text": LINES[0]}),
+        ("/text", {"id": "auto:1"}),
+    ],
+)
+def test_a_read_only_server_can_be_neither_changed_nor_searched(read_only_server, path, body):
+    assert read_only_server.send_json(path, body).status_code == 403
+    assert read_only_server.stats()["messages"] == len(LINES)

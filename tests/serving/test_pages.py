@@ -155,6 +155,8 @@ def test_an_empty_model_asks_to_be_taught_and_taught_text_stays_text(visit, pupi
     page.shows("#generated [data-order]", MARKUP)
     assert MARKUP in page.texts("#bars .token")
     assert page.texts("#lessons p") == [MARKUP]
+    page.paste("#sought", MARKUP)
+    page.holds("#matches mark", MARKUP, MARKUP)
     assert page["#curve circle"]
     assert (page.driver.title, page.texts("main img")) == ("imm playground", [])
     assert page.is_self_contained()
@@ -210,6 +212,19 @@ def test_a_failed_lesson_says_so_and_a_retry_doubles_and_loses_nothing(visit, pu
     assert (pupil.stats()["messages"], page.texts("#lesson")) == (501, ["the next lesson"])
 
 
+def test_a_message_can_be_found_and_taken_back(visit, pupil):
+    texts = ["a mistake, a mistake again", "all is well", "so " * 50 + "a mistake"]
+    pupil.call("/learn_many", messages=[{"text": text, "id": id} for id, text in enumerate(texts)])
+    page = visit(pupil.url)
+    page.paste("#sought", "a mistake")
+    page.holds("#matches p", f"…{texts[2][-89:]}", texts[0])
+    webdriver.ActionChains(page.driver, duration=0).double_click(page["#matches button"]).perform()
+    page.shows("#matches li", "Forgot 1 message.")
+    assert pupil.lm.ids() == ["0", "1"]
+    page["#sought"].send_keys(Keys.ENTER)
+    page.holds("#matches p", texts[0])
+
+
 # The server's troubles
 
 
@@ -219,7 +234,7 @@ def test_the_page_follows_the_server_through_restarts(visit, tmp_path, tmp_path_
         page["#typed"].send_keys("See you tomo")
         page.suggests("tomorrow")
         assert "read-only" in page["#teaching"].text
-        assert not page["#teach"].is_enabled()
+        assert not any(page[part].is_enabled() for part in ("#teach", "#sought"))
     page["#typed"].send_keys("rrow at the sta")
     page.shows("#notices", "does not answer")
     page.holds("#suggestions button")
@@ -231,11 +246,15 @@ def test_the_page_follows_the_server_through_restarts(visit, tmp_path, tmp_path_
         page.holds("#notices p")
         page.teach("a lesson")
         page.shows(NEWEST, "Learned 1 message.")
+        page.paste("#sought", "The train")
+        page["#matches li"]
 
     with serving(tmp_path_factory.mktemp("other"), ["a lesson"] * 20, port=port) as other:
         page.shows("#sizes", "20\xa0messages")
         page.press(f"{NEWEST} button")
         page.shows(NEWEST, "nothing went")
+        page.press("#matches button")  # whose id is this model's too
+        page.shows("#matches li", "nothing went")
         assert other.stats()["messages"] == 20
 
 
@@ -297,6 +316,8 @@ def test_nothing_is_cut_off_on_a_phone(visit, pupil):
     page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
     try:
         page.teach(f"{word} {word}")
+        page.paste("#sought", word)
+        page["#matches li"]
         page.paste("#typed", f"{word} ")
         page.suggests(word)
         page.press("#generate")
@@ -312,7 +333,10 @@ def test_nothing_is_cut_off_on_a_phone(visit, pupil):
 
 
 def test_every_example_of_the_reference_works_and_harms_no_message(visit, pupil):
-    pupil.call("/learn_many", messages=[{"text": line, "id": id} for id, line in enumerate(LINES)])
+    ids = ["auto:1", *map(str, range(1, len(LINES)))]
+    pupil.call(
+        "/learn_many", messages=[{"text": line, "id": id} for id, line in zip(ids, LINES, strict=True)]
+    )
     paths = pupil.get("/openapi.json").json()["paths"]
     page = visit(f"{pupil.url}/docs")
     page.holds("h2 code", *paths)
@@ -320,5 +344,5 @@ def test_every_example_of_the_reference_works_and_harms_no_message(visit, pupil)
         page.driver.execute_script("arguments[0].click()", page[f"#{name} button"])
         page.shows(f"#{name} pre", "200\n")
     assert '"token":"tomorrow"' in page.texts("#predict pre")[0]
-    assert pupil.lm.ids() == list(map(str, range(len(LINES))))
+    assert pupil.lm.ids() == ids
     assert page.is_self_contained()

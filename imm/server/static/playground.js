@@ -2,6 +2,7 @@
 
 import { drawCurve } from "./curve.js";
 import { byId, counted } from "./dom.js";
+import "./finding.js";
 import "./generating.js";
 import { onChange, poll, stats } from "./state.js";
 import "./teaching.js";
