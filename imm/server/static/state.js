@@ -14,6 +14,11 @@ export let stats = null;
 // The listener is called whenever `stats` has changed, and when the server is back after a failure.
 export const onChange = (listener) => listeners.push(listener);
 
+// A request has failed, so let the listeners try again at the next sign of life.
+export function retryLater() {
+  seen = null;
+}
+
 export async function refresh() {
   const turn = ++latest;
   const answer = await call("stats", undefined, AbortSignal.timeout(PATIENCE_MILLISECONDS)).catch((error) => error);

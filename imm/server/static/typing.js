@@ -4,7 +4,7 @@ import { drawBars, drawInsteadOfBars } from "./bars.js";
 import { aroundCaret, rewrite } from "./caret.js";
 import { call } from "./client.js";
 import { alarm, byId, element, show } from "./dom.js";
-import { emptiness, onChange } from "./state.js";
+import { emptiness, onChange, retryLater } from "./state.js";
 
 const COMPOSING = 229; // Safari's only sign that a key belongs to the input method
 const [typed, list] = ["typed", "suggestions"].map(byId);
@@ -38,6 +38,7 @@ async function answer({ before }) {
     ]);
     return { completions, predictions };
   } catch (error) {
+    retryLater();
     return { note: alarm(error.message) };
   }
 }
