@@ -10,7 +10,7 @@ from imm.results import END, Explanation
 from imm.server import schemas
 from imm.server.characters import readable_predictions
 from imm.server.live import LiveModel
-from imm.server.replies import EVENTS, event_stream, long_reply, refusal, reply
+from imm.server.replies import EVENTS, event_stream, long_reply, plain, refusal, reply
 from imm.server.token_text import TokenText
 from streams import Post
 from streams.base.perplexity import perplexity
@@ -61,7 +61,7 @@ def add_endpoints(router: APIRouter, live: LiveModel) -> None:
         options = body.model_dump(exclude={"stream"})
         pieces = await live.long.run(lambda: lm.generate_stream(**options))
         if body.stream:
-            return event_stream(live.long, ({"text": _plain(piece)} for piece in pieces))
+            return event_stream(live.long, ({"text": plain(piece)} for piece in pieces))
         whole = await live.long.collect(pieces)
         is_text = live.token_text.has_text and all(isinstance(piece, str) for piece in whole)
         return reply({"text": "".join(whole) if is_text else [id for piece in whole for id in piece]})
@@ -79,7 +79,7 @@ def add_endpoints(router: APIRouter, live: LiveModel) -> None:
 
     @router.post("/forget", response_model=schemas.Forgotten)
     async def forget(body: schemas.Forget) -> Response:
-        """Unlearn one message, all of an author's, or all with a phrase. They leave the disk at the next save."""
+        """Unlearn a message, an author's, or all with a phrase. They leave the disk at the next save."""
         return reply({"forgotten": await live.forget(body.id, body.author, body.containing)})
 
     @router.post("/forget_many", response_model=schemas.Forgotten)
@@ -94,10 +94,6 @@ def add_endpoints(router: APIRouter, live: LiveModel) -> None:
         served = {"settings": lm.settings, "read_only": live.read_only, "curve": live.curve.points()}
         state = {"trouble": live.trouble, "source_ended": live.source_ended}
         return reply({"name": live.name, **sizes, **served, **state})
-
-
-def _plain(piece: Any) -> Any:
-    return list(piece) if isinstance(piece, bytes) else piece
 
 
 def _scored_tokens(

@@ -145,6 +145,7 @@ class LiveModel:
             if self.token_text.has_text:
                 lm.complete("a wa")
         pickle.dumps(twin)  # a save is forked, and would load the kernels for it anew each time
+        twin.copied(message, 1)
         twin.forget(id)
         if self._checkpoint:
             # A loaded model has no room to spare, and its first message would have every array copied while

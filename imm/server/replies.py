@@ -21,6 +21,11 @@ _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _PIECES_A_PART = 512
 
 
+def plain(text: Any) -> Any:
+    """JSON has no bytes, so those that spell no text go as a list of numbers."""
+    return list(text) if isinstance(text, bytes) else text
+
+
 def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     try:
         body = to_json(content)  # quicker with numbers than `json` is

@@ -8,7 +8,7 @@ from imm.model import InfiniteMarkovModel
 from imm.results import Match
 from imm.server import schemas
 from imm.server.live import LiveModel
-from imm.server.replies import reply
+from imm.server.replies import plain, reply
 
 _MARGIN = 80  # characters or ids on each side of a match
 
@@ -40,7 +40,7 @@ def add_search_endpoints(router: APIRouter, live: LiveModel) -> None:
     @router.post("/text", response_model=schemas.HeldText)
     async def text(body: schemas.Held) -> Response:
         """A held message."""
-        return reply({"text": await live.search(lambda: lm.text(body.id))})
+        return reply({"text": plain(await live.search(lambda: lm.text(body.id)))})
 
 
 def _found(lm: InfiniteMarkovModel, text: str | list[int], k: int) -> dict[str, Any]:
@@ -51,6 +51,6 @@ def _found(lm: InfiniteMarkovModel, text: str | list[int], k: int) -> dict[str, 
 
 def _in_context(match: Match, message: Any) -> dict[str, Any]:
     start, end = match.start, match.end
-    before, after = message[max(start - _MARGIN, 0) : start], message[end : end + _MARGIN]
-    around = {"before": before, "text": message[start:end], "after": after}
+    parts = message[max(start - _MARGIN, 0) : start], message[start:end], message[end : end + _MARGIN]
+    around = dict(zip(("before", "text", "after"), map(plain, parts), strict=True))
     return {**match._asdict(), **around, "length": len(message)}

@@ -23,9 +23,6 @@ class TokenText:
         """The number of tokens in the messages, with one for the end of each."""
         return len(self._tokenizer.batch(list(map(self._tokenizer.pack, messages))).tokens) + len(messages)
 
-    def tokens(self, message: Message) -> list[Any]:
-        return self._tokenizer.tokens(self._tokenizer.pack(message))
-
     def text(self, tokens: list[Any]) -> str:
         return str(self._tokenizer.continuation("", tokens))
 

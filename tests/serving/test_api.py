@@ -158,13 +158,16 @@ def test_a_full_model_refuses_to_learn_but_forgets(tmp_path):
         assert server.call("/forget", id="auto:1") == {"forgotten": 1}
 
 
-def test_readable_predictions_are_whole_characters(tmp_path):
+def test_a_model_of_bytes_predicts_whole_characters_and_holds_any_bytes(tmp_path):
     with serving(tmp_path, ["a日", "a日", "a本", "aé", "ab", "a"] * 9, tokens="bytes") as server:
         best = server.call("/predict", context="a", k=5, readable=True)["predictions"]
         assert {each["token"] for each in best} == {"日", "本", "é", "b", None}
         chance = math.exp(sum(each.log_prob for each in server.lm.explain("a日")[1:-1]))
         assert best[0] == {"token": "日", "probability": pytest.approx(chance)}
         assert server.call("/predict", context="a", k=1)["predictions"][0]["token"] == "日".encode()[0]
+        id = server.call("/learn", text=[*b"caf", 0xE9])["id"]
+        assert server.call("/search", text="caf")["matches"][0]["after"] == [0xE9]
+        assert server.call("/text", id=id) == {"text": [*b"caf", 0xE9]}
 
 
 def test_the_curve_scores_text_before_it_is_learned(empty_server):

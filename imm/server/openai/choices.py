@@ -44,7 +44,7 @@ class Choice:
         self.generated = 0  # tokens, the end included
 
     def read_prompt(self, echo: bool) -> Iterator[Step]:
-        if echo and self._logprobs is not None and (tokens := self._token_text.tokens(self._given)):
+        if echo and self._logprobs is not None and (tokens := self._lm.tokenizer.encode(self._given)):
             for token, part in zip(tokens, self._token_text.parts(self._prompt, tokens), strict=True):
                 yield Step(part, self._entry(part, [token]))
             return
@@ -59,7 +59,7 @@ class Choice:
         scanner = StopScanner(stops)
         smoothed = self._logprobs is not None  # so that the listed probabilities are those of the draws
         for piece in self._lm.generate_stream(self._prompt, max_tokens, smoothed=smoothed, **sampling):
-            tokens = self._token_text.tokens(piece)
+            tokens = self._lm.tokenizer.encode(piece)
             self.generated = min(self.generated + max(len(tokens), 1), max_tokens)
             yield Step(scanner.push(piece), self._entry(piece, tokens))
             if scanner.stopped:

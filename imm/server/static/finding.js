@@ -7,6 +7,8 @@ import { Entry } from "./entry.js";
 const MOST_MATCHES = 20;
 const [sought, summary, list] = ["sought", "found", "matches"].map(byId);
 const codePoints = (text) => Array.from(text).length;
+// Bytes that are not UTF-8 come as numbers, and are shown a character each.
+const asText = (text) => (Array.isArray(text) ? text.map((byte) => String.fromCharCode(byte)).join("") : text);
 let latest = 0;
 
 // The list changes only when asked, never under a click that is on its way.
@@ -30,18 +32,19 @@ async function search(text) {
 }
 
 function entry(match) {
-  const { before, text, after, author } = match;
+  const [before, text, after] = [match.before, match.text, match.after].map(asText);
   const opening = match.start > codePoints(before) ? "…" : "";
   const closing = match.end + codePoints(after) < match.length ? "…" : "";
-  const made = new Entry([opening + before, element("mark", {}, text), after + closing], () => unlearn(match));
-  if (author !== null) made.say(`by ${author}`);
+  const content = [opening + before, element("mark", {}, text), after + closing];
+  const made = new Entry(content, () => unlearn(match.id, before + text + after));
+  if (match.author !== null) made.say(`by ${match.author}`);
   return made.node;
 }
 
 // By now the id may name another text: the message may be edited, or another model served here.
-async function unlearn({ id, before, text, after }) {
+async function unlearn(id, excerpt) {
   const held = await call("text", { id });
-  return held.text.includes(before + text + after) ? (await call("forget", { id })).forgotten : 0;
+  return asText(held.text).includes(excerpt) ? (await call("forget", { id })).forgotten : 0;
 }
 
 sought.addEventListener("input", find);
