@@ -5,7 +5,7 @@ from support.browser import console_errors
 from serving.served import eventually
 
 # The page polls once a second, which the tests need not wait for.
-QUICK_TIMERS = "{ const slow = setTimeout; window.setTimeout = (call, delay) => slow(call, delay / 10); }"
+QUICK_TIMERS = "{ const slow = setTimeout; window.setTimeout = (call, delay) => slow(call, delay / 5); }"
 
 
 class Page:

@@ -13,7 +13,7 @@ from serving.served import LINES, eventually, following, serving
 webdriver = pytest.importorskip("selenium.webdriver")
 Keys = webdriver.Keys
 MARKUP = "<img/src=x/onerror=document.title='hit'>"
-BOOK = [f"Line {number % 300} of a book, " + "which goes on and on, " * 8 for number in range(500)]
+BOOK = [f"Line {number % 300} of a book, which takes two requests." for number in range(500)]
 NEWEST = "#lessons li:first-child"
 
 
@@ -79,28 +79,30 @@ def test_typing_and_generating(visit, server):
     assert page.is_self_contained()
 
 
-@pytest.mark.parametrize(
-    ("before", "after", "result"),
-    [
-        ("See you tomo", " at the sta", "See you tomorrow| at the sta"),
-        ("See you to", "mo, at no", "See you tomorrow|, at no"),
-        ("See ", "later", "See you |later"),
-    ],
-)
-def test_tab_completes_the_word_at_the_caret_and_can_be_undone(visit, server, before, after, result):
+def test_tab_completes_the_word_at_the_caret_and_can_be_undone(visit, server):
     page = visit(server.url)
-    page["#typed"].send_keys(before + after, Keys.LEFT * len(after), Keys.TAB)
-    page.holds("#typed", result.replace("|", ""))
-    assert page["#typed"].get_property("selectionStart") == result.index("|")
-    page["#typed"].send_keys(Keys.CONTROL, "z")
-    page.holds("#typed", before + after)
+    typed = page["#typed"]
+    for before, after, result in [
+        ("See you tomo", " at no", "See you tomorrow| at no"),
+        ("See you to", "mo, I", "See you tomorrow|, I"),
+        ("See ", "I", "See you |I"),
+    ]:
+        typed.clear()
+        page.paste("#typed", before + after)
+        typed.send_keys(Keys.LEFT * len(after), Keys.TAB)
+        page.holds("#typed", result.replace("|", ""))
+        assert typed.get_property("selectionStart") == result.index("|")
+        typed.send_keys(Keys.CONTROL, "z")
+        page.holds("#typed", before + after)
 
 
-def test_a_tab_that_outruns_the_server_waits_and_undoing_keeps_the_typing(visit, server, monkeypatch):
+def test_a_stale_suggestion_does_nothing_and_tab_waits_for_a_fresh_one(visit, server, monkeypatch):
     page = visit(server.url)
     page.suggests("See")
     with held(monkeypatch, server.lm, "complete"):
-        page["#typed"].send_keys("The tr", Keys.TAB)
+        page["#typed"].send_keys("The")
+        page.press("#suggestions button")
+        page["#typed"].send_keys(Keys.TAB, " tr", Keys.TAB)  # the first is overtaken by the typing
         assert page.texts("#typed") == ["The tr"]
     page.shows("#typed", "The train")
     page["#typed"].send_keys(Keys.CONTROL, "z")
@@ -129,16 +131,6 @@ def test_keys_belong_to_an_input_method_while_it_composes(visit, pupil):
     page.shows("#after", "日本語 に")
     page.press("#suggestions:not([aria-busy]) button")
     page.shows("#typed", "日本語 にほんご")
-
-
-def test_a_stale_suggestion_does_nothing(visit, server, monkeypatch):
-    page = visit(server.url)
-    page.suggests("See")
-    with held(monkeypatch, server.lm, "complete"):
-        page["#typed"].send_keys("The tr")
-        page.press("#suggestions button")
-    page.suggests("train")
-    assert page.texts("#typed") == ["The tr"]
 
 
 # Teaching
@@ -210,6 +202,8 @@ def test_a_failed_lesson_says_so_and_a_retry_doubles_and_loses_nothing(visit, pu
         page.paste("#lesson", "the next lesson")
     page.holds("#lessons .status", "Learned 501 messages.")
     assert (pupil.stats()["messages"], page.texts("#lesson")) == (501, ["the next lesson"])
+    page.teach("fine", "long " * 7000)
+    page.shows(NEWEST, "…” should have at most 32,768 characters")
 
 
 def test_a_message_can_be_found_and_taken_back(visit, pupil):
@@ -231,11 +225,11 @@ def test_a_message_can_be_found_and_taken_back(visit, pupil):
 def test_the_page_follows_the_server_through_restarts(visit, tmp_path, tmp_path_factory):
     with serving(tmp_path, read_only=True) as server:
         page, port = visit(server.url), server.base_url.port
-        page["#typed"].send_keys("See you tomo")
+        page.paste("#typed", "See you tomo")
         page.suggests("tomorrow")
         assert "read-only" in page["#teaching"].text
         assert not any(page[part].is_enabled() for part in ("#teach", "#sought"))
-    page["#typed"].send_keys("rrow at the sta")
+    page.paste("#typed", "rrow at the sta")
     page.shows("#notices", "does not answer")
     page.holds("#suggestions button")
 

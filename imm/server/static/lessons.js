@@ -40,7 +40,11 @@ export function lessonFor(lines, marks) {
 }
 
 function newLesson(line) {
+  const key = crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
+  return { key, label: shortened(line), marks: [], learned: 0 };
+}
+
+export function shortened(line) {
   const characters = Array.from(line.trim());
-  const label = characters.slice(0, LABEL_LENGTH).join("") + (characters.length > LABEL_LENGTH ? "…" : "");
-  return { key: crypto.getRandomValues(new BigUint64Array(1))[0].toString(36), label, marks: [], learned: 0 };
+  return characters.slice(0, LABEL_LENGTH).join("") + (characters.length > LABEL_LENGTH ? "…" : "");
 }

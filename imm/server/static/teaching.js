@@ -3,12 +3,16 @@
 import { call } from "./client.js";
 import { alarm, byId, counted } from "./dom.js";
 import { Entry } from "./entry.js";
-import { idOf, lessonFor, lessons, marksOf, save } from "./lessons.js";
+import { idOf, lessonFor, lessons, marksOf, save, shortened } from "./lessons.js";
 
 const BATCH_CHARACTERS = 40_000; // of JSON, which keeps a request brief and within the server's limits
-const [box, button, list] = ["lesson", "teach", "lessons"].map(byId);
+const [box, list] = ["lesson", "lessons"].map(byId);
 const entries = new Map();
 const learned = (lesson) => `Learned ${counted(lesson.learned, "message")}.`;
+let queue = Promise.resolve();
+
+// One change at a time, so that a lesson is never retried while it is being unlearned.
+const inTurn = (change) => (queue = queue.then(change, change));
 
 function* batches(items) {
   for (let start = 0, end = 0; start < items.length; start = end) {
@@ -31,7 +35,7 @@ async function inBatches(lesson, verb, items, send) {
 
 function entryOf(lesson) {
   if (!entries.has(lesson)) {
-    entries.set(lesson, new Entry([lesson.label], () => unlearn(lesson)));
+    entries.set(lesson, new Entry([lesson.label], () => inTurn(() => unlearn(lesson))));
     list.prepend(entries.get(lesson).node);
   }
   return entries.get(lesson);
@@ -47,6 +51,13 @@ async function unlearn(lesson) {
   return count;
 }
 
+// The server names a line that it refuses by its place in the request, which the user cannot see.
+function sendMessages(messages) {
+  return call("learn_many", { messages }).catch(({ message }) => {
+    throw new Error(message.replace(/^Messages\.(\d+)\.text:/, (_, at) => `The line “${shortened(messages[at].text)}”`));
+  });
+}
+
 function learn(lines) {
   const marks = marksOf(lines);
   const lesson = lessonFor(lines, marks);
@@ -54,7 +65,7 @@ function learn(lines) {
   const entry = entryOf(lesson);
   list.scrollTop = entry.node.offsetTop;
   return entry.run(async () => {
-    await inBatches(lesson, "Learning", posts, (messages) => call("learn_many", { messages }));
+    await inBatches(lesson, "Learning", posts, sendMessages);
     lesson.learned = lines.length;
     save();
     return learned(lesson);
@@ -62,14 +73,14 @@ function learn(lines) {
 }
 
 // The text leaves the box at once, so that what is typed meanwhile is the next lesson. A failure puts it back.
-button.addEventListener("click", async () => {
+byId("teach").addEventListener("click", async () => {
   const text = box.value;
   const lines = text.split("\n").filter((line) => line.trim());
   if (!lines.length) return box.focus();
   box.value = "";
-  button.disabled = true;
-  if (!(await learn(lines))) box.setRangeText(box.value ? `${text}\n` : text, 0, 0, box.value ? "preserve" : "end");
-  button.disabled = false;
+  if (await inTurn(() => learn(lines))) return;
+  if (box.value) box.setRangeText(`${text}\n`, 0, 0);
+  else box.value = text;
 });
 
 for (const lesson of lessons) {

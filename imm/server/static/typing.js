@@ -63,8 +63,9 @@ function follow() {
 async function takeFirst() {
   const question = latest;
   await question.answered;
-  if (latest !== question && isAt(question)) await takeFirst();
-  else if (document.activeElement === typed) take(offers[0]);
+  if (!isAt(question) || document.activeElement !== typed) return;
+  if (question === latest) take(offers[0]);
+  else await takeFirst();
 }
 
 onChange(suggest);
