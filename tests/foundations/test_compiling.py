@@ -1,12 +1,13 @@
 """The decorators, the cache of compiled code, and the compiler's lock."""
 
+import os
 import threading
 
 import numba
 import numpy as np
 import pytest
 
-from streams.kernels.jit import decorators
+from streams.kernels.jit import cache
 from streams.kernels.jit.compiler import compiler_held, on_first_compilation
 from streams.kernels.jit.decorators import direct, entry
 
@@ -35,9 +36,9 @@ def test_an_edit_at_any_depth_of_a_kernels_folder_changes_the_cache_of_all_who_m
     monkeypatch, tmp_path
 ):
     def folders():
-        return [decorators._cache_folder.__wrapped__(package) for package in ("streams", "imm", "athdp")]
+        return [cache.cache_folder.__wrapped__(package) for package in ("streams", "imm", "athdp")]
 
-    monkeypatch.setattr(decorators, "_PACKAGES", tmp_path)
+    monkeypatch.setattr(cache, "_PACKAGES", tmp_path)
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
     source = tmp_path / "imm/kernels/deep/deeper/source.py"
     source.parent.mkdir(parents=True)
@@ -45,6 +46,28 @@ def test_an_edit_at_any_depth_of_a_kernels_folder_changes_the_cache_of_all_who_m
     before = folders()
     source.write_text("after")
     assert [old == new for old, new in zip(before, folders(), strict=True)] == [True, False, False]
+
+
+@needs_the_compiler
+def test_a_kernel_is_kept_for_each_signature_and_long_unused_versions_go(monkeypatch, tmp_path):
+    def compilations():
+        kernel = entry(sum_from)
+        assert kernel(np.ones(3), 1) == kernel(np.ones(3, np.float32), 1) == 2
+        return sum(kernel._cache_misses.values())
+
+    monkeypatch.setattr(sum_from, "__module__", "streams")
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(cache, "cache_folder", cache.cache_folder.__wrapped__)
+    old, recent, other = (
+        cache.cache_home() / name for name in (f"streams-{0:016}", f"streams-{1:016}", "mine")
+    )
+    for folder in old, recent, other:
+        folder.mkdir(parents=True)
+        os.utime(folder, None if folder is recent else (0, 0))
+    assert (compilations(), compilations()) == (2, 0)
+    assert (old.exists(), recent.exists(), other.exists()) == (False, True, True)
+    next(cache.cache_folder("streams").iterdir()).write_bytes(b"")
+    assert (compilations(), compilations()) == (1, 0)
 
 
 @needs_the_compiler

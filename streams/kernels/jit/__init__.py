@@ -1,6 +1,8 @@
 """Compiling kernels. Nothing outside this folder imports Numba or LLVM.
 
-    decorators         `@entry`, `@kernel`, `@subroutine` and `direct`, and the cache of compiled code
+    decorators         `@entry`, `@kernel`, `@subroutine` and `direct`
+    pipelines          how entry points and their helpers are compiled
+    cache              compiled code on disk
     unsigned_indexes   the compiler pass that drops Python's negative indexes
     compiler           hearing of a compilation, and holding the compiler still
     intrinsics         `compile_as`, and single processor instructions that are defined with it

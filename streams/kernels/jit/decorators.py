@@ -5,27 +5,19 @@ arrays ten times cheaper. In return a kernel can neither allocate nor return an 
 With NUMBA_DISABLE_JIT=1 the same source runs as plain Python.
 """
 
-import hashlib
-import os
-import sys
-import tempfile
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core.typing.templates import infer_global
 
-from streams.kernels.jit.unsigned_indexes import KernelCompiler
+from streams.kernels.jit.cache import CALLEES, KernelCache
+from streams.kernels.jit.pipelines import EntryCompiler, HelperCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": KernelCompiler}
-_PACKAGES = Path(__file__).parents[3]
-# The packages whose kernels each package's compiled code may hold.
-_CALLEES = {"streams": ["streams"], "imm": ["streams", "imm"], "athdp": ["streams", "imm", "athdp"]}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -41,7 +33,8 @@ def subroutine(function: Function) -> Function:
 def _for_kernels(function: Function, forceinline: bool) -> Function:
     # Left alone, Numba compiles a helper again for each constant and integer width that it is passed.
     if not numba.config.DISABLE_JIT:
-        compiled = numba.njit(forceinline=forceinline, no_cpython_wrapper=True, **_OPTIONS)(function)
+        options = {"forceinline": forceinline, "no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
+        compiled = numba.njit(**options, **_OPTIONS)(function)
         resolve = compiled.get_call_template
         compiled.get_call_template = lambda types, named: resolve(tuple(map(_widened, types)), named)
         vars(function)["compiled"] = compiled  # Numba holds it weakly
@@ -59,12 +52,10 @@ def entry(function: Function) -> Function:
     """A kernel for Python to call. It is compiled on first use, kept on disk, and releases the GIL."""
     if numba.config.DISABLE_JIT:
         return np.errstate(over="ignore")(function)  # hashes wrap around on purpose
-    folder = _cache_folder(function.__module__.partition(".")[0])
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
-    try:
-        return cast(Function, numba.njit(cache=bool(folder), nogil=True, **_OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    compiled = numba.njit(nogil=True, pipeline_class=EntryCompiler, **_OPTIONS)(function)
+    if function.__module__.partition(".")[0] in CALLEES:
+        compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 def direct(function: Function) -> Function:
@@ -99,25 +90,3 @@ def _with_steady_types(function: Function) -> Function:
         return function(*arguments)
 
     return cast(Function, call)
-
-
-@cache
-def _cache_folder(package: str) -> str:
-    """Where the package's compiled code is kept, or "" if it cannot be.
-
-    Numba's own key misses edits to a callee in another file, and ignores bounds checking.
-    """
-    if package not in _CALLEES:
-        return ""
-    key = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK} {sys.version}".encode())
-    for name in _CALLEES[package]:
-        for source in sorted((_PACKAGES / name / "kernels").rglob("*.py")):
-            key.update(source.read_bytes())
-    home = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = Path(home, "streamgram", f"{package}-{key.hexdigest()[:16]}")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return ""
-    return str(folder)

@@ -1,4 +1,4 @@
-"""Numba's compiler, less its support for negative indexes, which costs kernels a seventh of their time.
+"""A compiler pass that drops the support for negative indexes, which costs kernels a seventh of their time.
 
 A constant, as in `array[-1]`, still counts from the end. Any other negative index is out of bounds.
 """
@@ -7,9 +7,7 @@ from typing import Any
 
 from numba import types
 from numba.core import ir
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.typed_passes import NopythonRewrites
 
 
 def _unsigned(index: Any) -> Any:
@@ -19,7 +17,7 @@ def _unsigned(index: Any) -> Any:
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
-class _UnsignedIndexes(FunctionPass):  # type: ignore[misc]
+class UnsignedIndexes(FunctionPass):  # type: ignore[misc]
     _name = "streamgram_unsigned_indexes"
 
     def __init__(self) -> None:
@@ -33,11 +31,3 @@ class _UnsignedIndexes(FunctionPass):  # type: ignore[misc]
                 del state.calltypes[site]
                 state.calltypes[site] = signature.replace(args=(array, _unsigned(index), *value))
         return True
-
-
-class KernelCompiler(CompilerBase):  # type: ignore[misc]
-    def define_pipelines(self) -> list[Any]:
-        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        pipeline.add_pass_after(_UnsignedIndexes, NopythonRewrites)
-        pipeline.finalize()
-        return [pipeline]
