@@ -3,7 +3,7 @@
 from imm.learning.writer import Writer
 from imm.model import InfiniteMarkovModel
 from imm.queries.cursor import Cursor
-from imm.results import END, UNKNOWN, Completion, Copy, Explanation, Match, Phrase, Prediction, Stats
+from imm.results import END, UNKNOWN, Completion, Copy, Explanation, Match, Phrase, Prediction, Score, Stats
 
 __all__ = [
     "END",
@@ -16,6 +16,7 @@ __all__ = [
     "Match",
     "Phrase",
     "Prediction",
+    "Score",
     "Stats",
     "Writer",
 ]

@@ -20,8 +20,9 @@ from imm.queries.generation import Generation
 from imm.queries.guidance import Guidance, Guide, Leaning, origin_of
 from imm.queries.options import Keywords, Origin, check_keywords, sampling_options
 from imm.queries.predictor import LocalPredictor
+from imm.queries.scoring import message_scores
 from imm.queries.search import Search
-from imm.results import Completion, Copy, Explanation, Match, Phrase
+from imm.results import Completion, Copy, Explanation, Match, Phrase, Score
 from imm.settings import Settings
 from imm.storage.arpa import arpa_text
 from imm.storage.spacing import export_spacing, restored_memory
@@ -33,7 +34,7 @@ from streams.events import Post
 from streams.formats import frames
 from streams.storage.modelfile import Contents, replace_file
 from streams.text.tokenizers import Message, make_tokenizer
-from streams.text.vocabulary import Vocabulary
+from streams.text.vocabulary import Vocabulary, warn_of_untokenized
 
 if TYPE_CHECKING:
     import torch
@@ -161,6 +162,19 @@ class InfiniteMarkovModel(LanguageModel):
 
     # Asking
 
+    def score_many(self, messages: Iterable[Message], end: bool = True) -> list[Score]:
+        """A score for each message, to filter or rank them by. Without `end`, each may be unfinished.
+
+        Unlike `log_prob`, it asks the tree alone, so neither the latest text nor the message's own repeats
+        count. An unknown word costs the same however it is spelled.
+        """
+        end, scores = checks.flag("end", end), []
+        for packed in self._batches(messages):
+            batch = self._tokenizer.batch(packed)
+            with self._lock:
+                scores += message_scores(self._memory.state, batch, end)
+        return scores
+
     def explain(self, message: Message) -> list[Explanation]:
         """For each token and the end: its probability, and the posterior over its Markov order."""
         packed = self._tokenizer.pack(message)
@@ -256,12 +270,14 @@ class InfiniteMarkovModel(LanguageModel):
         """How often these tokens occur in a row, within the messages held."""
         packed = self._tokenizer.pack(text, "text")
         with self._lock:
+            warn_of_untokenized(self._tokenizer, self._memory.lexicon, text, "text")
             return self._search().count(packed)
 
     def find(self, text: Message, k: int = 10) -> list[Match]:
         """Where they occur: the newest `k` occurrences, newest first."""
         packed, k = self._tokenizer.pack(text, "text"), checks.integer("k", k)
         with self._lock:
+            warn_of_untokenized(self._tokenizer, self._memory.lexicon, text, "text")
             return self._search().find(packed, k)
 
     def longest_match(self, context: Message) -> Match | None:
@@ -292,11 +308,17 @@ class InfiniteMarkovModel(LanguageModel):
         with self._lock:
             return self._predictor.phrases(k)
 
-    def export_arpa(self, path: str | os.PathLike[str], order: int = 5) -> None:
-        """Write the tree, without the adaptive experts, as an ARPA n-gram file of order 2 to 6."""
-        order = checks.integer("order", order, 2, 6)
+    def export_arpa(
+        self, path: str | os.PathLike[str], order: int = 5, min_count: int = 1, min_authors: int = 1
+    ) -> None:
+        """Write the tree, without the adaptive experts, as an ARPA n-gram file of order 2 to 6.
+
+        It lists only the words and n-grams that occur `min_count` times, in the messages of `min_authors`.
+        """
+        order, min_count = checks.integer("order", order, 2, 6), checks.integer("min_count", min_count, 1)
+        min_authors = checks.integer("min_authors", min_authors, 1)
         with self._lock:
-            parts = arpa_text(self._memory, order)
+            parts = arpa_text(self._memory, self._ledger, order, min_count, min_authors)
         replace_file(path, parts)
 
     def _set_up(self, settings: Settings, memory: Memory) -> None:

@@ -76,6 +76,15 @@ class Copy(NamedTuple):
     id: str
 
 
+class Score(NamedTuple):
+    """Of one message, for comparing it with others."""
+
+    log_prob: float  # natural
+    tokens: int  # that were scored, the end included if it was
+    unknown: int  # those that the model has not seen
+    perplexity: float  # exp(-log_prob / tokens), or 1 without tokens
+
+
 class Stats(NamedTuple):
     messages: int
     tokens: int  # the end of a message counts as one

@@ -6,6 +6,8 @@ import typer
 
 from imm.cli import queries
 from imm.cli.demo import demo
+from imm.cli.score import score
+from imm.cli.search import search
 from imm.cli.serve import serve
 from imm.cli.watch import watch
 from streams.cli.commands import add_commands, with_options
@@ -48,6 +50,8 @@ app.command()(queries.predict)
 app.command()(queries.complete)
 app.command()(queries.generate)
 app.command("eval")(queries.evaluate)
+app.command()(score)
+app.command()(search)
 app.command()(watch)
 app.command()(queries.info)
 app.command()(queries.export)

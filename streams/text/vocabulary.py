@@ -1,11 +1,13 @@
 """A lexicon's words as Python strings, and in a model file."""
 
+import warnings
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from streams.kernels.arrays import Array
-from streams.kernels.batch import AT_SEPARATORS, FIRST_WORD, SEPARATOR, Batch, batch_of_text
+from streams.kernels.batch import AT_SEPARATORS, FIRST_WORD, SEPARATOR, UNKNOWN_WORD, Batch, batch_of_text
 from streams.kernels.jit.decorators import direct
 from streams.kernels.lexicon import (
     MOST_WORDS,
@@ -19,7 +21,7 @@ from streams.kernels.lexicon import (
 )
 from streams.kernels.pool import new_pool, pool_top, release
 from streams.storage.modelfile import Contents, require
-from streams.text.tokenizers import from_utf8
+from streams.text.tokenizers import Message, Tokenizer, from_utf8, text_of
 
 _find_words, _spell_words = direct(find_words), direct(spell_words)
 
@@ -53,6 +55,20 @@ def words_of(lexicon: Lexicon, batch: Batch, before: int = 0, after: int = 0) ->
     words = np.empty(before + len(batch.tokens) + after, np.int32)
     _find_words(lexicon, batch, words[before:])
     return words
+
+
+def warn_of_untokenized(tokenizer: Tokenizer, lexicon: Lexicon, message: Message, argument: str) -> None:
+    """Warn a public method's caller of texts that were passed as tokens. A learned token is never one."""
+    if tokenizer.size or text_of(message):
+        return
+    packed = tokenizer.pack(message, argument)
+    is_new = words_of(lexicon, tokenizer.batch([packed])) == UNKNOWN_WORD
+    new = compress(tokenizer.tokens(packed), is_new) if is_new.any() else ()
+    if any(len(tokenizer.encode(token)) > 1 for token in new):
+        advice = "Split it with tokenizer.encode, pass it as a string, or give several to score_many"
+        warnings.warn(
+            f"{argument}: a text of several tokens is taken for one unknown token. {advice}.", None, 3
+        )
 
 
 def spelled(lexicon: Lexicon, words: Array, separator: bytes) -> bytes:

@@ -107,6 +107,9 @@ def assert_usable(lm, path):
         lm.explain(message)
         lm.generate(message[:1], 5, seed=0, max_copy=3)
         lm.phrases(3)
+        lm.score_many([message])
+        assert len(lm.find(message[:3], 999)) == lm.count(message[:3])
+        lm.copied(message, 1)
         lm.learn(message)
         lm.resample()
     lm.save(path)
@@ -219,7 +222,16 @@ def calls(lm):
         (lambda **options: list(lm.generate_stream(**options)), {"prompt": message, **drawing}),
         (lm.generate_many, {"prompts": [message], **drawing}),
         (lm.phrases, {"k": 3}),
-        (lambda order: lm.export_arpa("model.arpa", order), {"order": 2}),
+        (lambda **how: lm.export_arpa("model.arpa", **how), {"order": 2, "min_count": 2, "min_authors": 1}),
+        (lm.score_many, {"messages": [message], "end": True}),
+        (lm.count, {"text": message}),
+        (lm.find, {"text": message, "k": 3}),
+        (lm.longest_match, {"context": message}),
+        (lm.copied, {"text": message, "min_tokens": 2}),
+        (lm.text, {"id": 0}),
+        (lm.tokenizer.encode, {"text": message}),
+        (lm.tokenizer.decode, {"tokens": lm.tokenizer.encode(message)}),
+        (lm.forget, {"containing": message}),
         (lambda count: setattr(lm, "workers", count), {"count": 1}),
     ]
 

@@ -3,6 +3,7 @@
 import math
 
 from imm.kernels.experts.mixture import mix_scores, note_verdict
+from imm.kernels.query.walks import Walks, walk_together
 from imm.kernels.state import State
 from imm.kernels.tree.layout import BLOCK, LEAD, START, Tree, token_positions
 from imm.kernels.tree.new_words import spelling_log_probability
@@ -80,6 +81,18 @@ def score(state: State, batch: Batch, words: Array, probabilities: Array, spelli
         for row in range(count):
             probabilities[done + row] = state.scores[row]
         done += count
+
+
+@entry
+def score_by_tree(
+    tree: Tree, closed_size: int, walks: Walks, words: Array, positions: Array, scores: Array, known: Array
+) -> None:
+    """The tree's probability of the word at each position, and whether it has seen that word at all."""
+    for first in range(0, len(positions), len(walks.walkers)):
+        some = positions[first : first + len(walks.walkers)]
+        walk_together(tree, closed_size, walks, words, some, scores[first:])
+        for number in range(len(some)):
+            known[first + number] = walks.walkers[number].is_known
 
 
 @entry
