@@ -1,7 +1,7 @@
 """The public class: it checks arguments, takes the lock, and speaks text."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -13,15 +13,20 @@ from imm.kernels.spacing import new_spacing
 from imm.learning.messages import Messages
 from imm.learning.writer import Writer
 from imm.memory import Memory
-from imm.queries.completion import complete
 from imm.queries.cursor import Context, Cursor
 from imm.queries.front import LanguageModel
 from imm.queries.generation import Generation
 from imm.queries.guidance import Guidance, Guide, Leaning, origin_of
 from imm.queries.options import Keywords, Origin, check_keywords, sampling_options
-from imm.queries.predictor import LocalPredictor
+from imm.queries.predictor import LocalPredictor, Predictor
 from imm.queries.scoring import message_scores
 from imm.queries.search import Search
+from imm.queries.suggestions.authorship import Authorship
+from imm.queries.suggestions.completion import complete
+from imm.queries.suggestions.folding import FoldedWords
+from imm.queries.suggestions.offers import Offers
+from imm.queries.suggestions.personal import PersonalPredictor
+from imm.queries.suggestions.privacy import Privacy, PrivacyByAuthor
 from imm.results import Completion, Copy, Explanation, Match, Phrase, Score
 from imm.settings import Settings
 from imm.storage.arpa import arpa_text
@@ -62,6 +67,8 @@ class InfiniteMarkovModel(LanguageModel):
         window: keep the latest messages, up to this many tokens.
         workers: the threads for `learn_many`, `resample`, `perplexity` and the queries that take a `device`.
         seed: the same seed and messages give the same model.
+        min_authors: a query that names its author is offered another's word only if so many have written it.
+        hide_secrets: offer nobody else an e-mail address, a long number or a password that one author wrote.
 
     >>> lm = InfiniteMarkovModel()
     >>> lm.learn_many(["the kettle is on", "the kettle is on", "the tea is hot"])
@@ -89,10 +96,22 @@ class InfiniteMarkovModel(LanguageModel):
         window: int | None = None,
         workers: int = 1,
         seed: int = 0,
+        min_authors: int = 2,
+        hide_secrets: bool = True,
     ) -> None:
         super().__init__(make_tokenizer(tokens))
         settings = Settings(
-            adaptive, max_order, fixed_order, stop_prior, discount, strength, window, workers, seed
+            adaptive,
+            max_order,
+            fixed_order,
+            stop_prior,
+            discount,
+            strength,
+            window,
+            workers,
+            seed,
+            min_authors,
+            hide_secrets,
         )
         spacing = new_spacing() if self._tokenizer.keeps_gaps else None
         self._set_up(settings, Memory(settings.new_state(self._tokenizer), spacing))
@@ -142,9 +161,9 @@ class InfiniteMarkovModel(LanguageModel):
             raise BadType(f"topics must be a model such as ATHDP, not {type(topics).__name__}")
         sample = [(packed, origin) for packed, origin in self._with_origins(held_out, "held_out") if origin]
         with self._lock:
-            guidance = Guidance(self._admission, topics)
-            if sample:
-                self._guided(None, guidance=guidance).fit(sample)
+            guidance = Guidance(self._authorship, topics)
+            if sample and topics is not None:
+                self._dense(None, guidance=guidance).fit(sample)
             self._guidance = guidance
             return guidance.leaning
 
@@ -155,9 +174,11 @@ class InfiniteMarkovModel(LanguageModel):
         with self._lock:
             self._admission.take_on(other._admission)
             self._predictor.reset()
+            self._authorship.reset()
             # These are what cursors, streams and writers hold, so they are the ones to keep.
             other._memory, other._admission = self._memory, self._admission
             other._predictor, other._guidance = self._predictor, self._guidance
+            other._authorship, other._folded = self._authorship, self._folded
             super().take_on(other)
 
     # Asking
@@ -192,13 +213,28 @@ class InfiniteMarkovModel(LanguageModel):
                     return
             yield from some
 
-    def complete(self, typed: str, k: int = 3) -> list[Completion]:
-        """Ways to finish the last word of `typed`, or after a space, to go on. A sure phrase comes whole."""
+    def complete(
+        self,
+        typed: str,
+        k: int = 3,
+        author: str | None = None,
+        thread: str | None = None,
+        blocked: Collection[str] = (),
+        min_probability: float = 0.0,
+    ) -> list[Completion]:
+        """Ways to finish or correct the last word of `typed`, or to go on. A sure phrase comes whole.
+
+        Args:
+            author, thread: who is typing, and where. Their words count for more, and others' may be private.
+            blocked: words and phrases never to offer, in any case.
+            min_probability: offer nothing that is less likely as a whole.
+        """
         if not isinstance(typed, str):
             raise BadType(f"typed must be a string, not {type(typed).__name__}")
-        k = checks.integer("k", k)
+        k, least = checks.integer("k", k), checks.number("min_probability", min_probability, 0, 1)
+        _, offers = self._asker(author, thread, blocked)
         with self._lock:
-            return complete(self._predictor, typed, k)
+            return complete(offers(), self._folded, typed, k, least)
 
     def distribution(
         self, contexts: Iterable[Message], device: Any = None, **origin: Unpack[Origin]
@@ -206,7 +242,7 @@ class InfiniteMarkovModel(LanguageModel):
         """Next-token probabilities: a row for each context, and a column for each of `vocabulary`."""
         check_keywords("distribution", origin, Origin.__annotations__)
         packed = [self._tokenizer.pack(each, "contexts") for each in frames.messages("contexts", contexts)]
-        predictor = self._guided(origin_of(**origin), device)
+        predictor = self._dense(origin_of(**origin), device)
         with self._lock:
             return predictor.distribution(packed)
 
@@ -216,10 +252,16 @@ class InfiniteMarkovModel(LanguageModel):
         with self._lock:
             return self._memory.vocabulary()
 
-    def cursor(self, context: Message = "") -> Cursor:
-        """A position after `context`, to move token by token."""
-        packed = self._tokenizer.pack(context, "context")
-        return Cursor(self._predictor, Context(self._tokenizer.tokens(packed)), self._lock)
+    def cursor(
+        self,
+        context: Message = "",
+        author: str | None = None,
+        thread: str | None = None,
+        blocked: Collection[Any] = (),
+    ) -> Cursor:
+        """A position after `context`, to move token by token. The other arguments are those of `predict`."""
+        tokens = self._tokenizer.tokens(self._tokenizer.pack(context, "context"))
+        return Cursor(*self._asker(author, thread, blocked), Context(tokens), self._lock)
 
     def generate_stream(
         self,
@@ -234,7 +276,9 @@ class InfiniteMarkovModel(LanguageModel):
         """Like `generate`, in pieces that add up to its result."""
         predictor = self._predictor_for("generate_stream", more, Keywords)
         options = sampling_options(self._tokenizer, max_tokens, temperature, top_k, top_p, seed, more)
-        return Generation(predictor, prompt, options).pieces(self._lock, options.seed)
+        return Generation(predictor, self._privacy_for(more), prompt, options).pieces(
+            self._lock, options.seed
+        )
 
     def generate_many(
         self,
@@ -252,11 +296,14 @@ class InfiniteMarkovModel(LanguageModel):
         options = sampling_options(self._tokenizer, max_tokens, temperature, top_k, top_p, seed, more)
         prompts = list(frames.messages("prompts", prompts))
         seeds = np.random.SeedSequence(options.seed).generate_state(len(prompts), np.uint64).tolist()
-        dense = None if device is None else self._guided(origin_of(**more), device)
+        dense = None if device is None else self._dense(origin_of(**more), device)
         generations: list[Generation] = []
+        privacy = self._privacy_for(more)
         for at, prompt in enumerate(prompts):  # equal prompts in a row are laid out once
             is_same = at and isinstance(prompt, str) and prompt is prompts[at - 1]
-            generations.append(generations[-1] if is_same else Generation(predictor, prompt, options))
+            generations.append(
+                generations[-1] if is_same else Generation(predictor, privacy, prompt, options)
+            )
         drawn: Sequence[list[Any] | None] = [None] * len(prompts)
         if dense and options.smoothed and prompts:
             packed = [generation.packed for generation in generations]
@@ -325,7 +372,8 @@ class InfiniteMarkovModel(LanguageModel):
         self._settings, self._memory = settings, memory
         self._admission: Messages = Messages(self._memory, self._ledger, self._tokenizer, settings.window)
         self._predictor: LocalPredictor = LocalPredictor(self._memory, self._tokenizer)
-        self._guidance = Guidance(self._admission)
+        self._authorship, self._folded = Authorship(self._admission), FoldedWords(self._memory)
+        self._guidance = Guidance(self._authorship)
 
     def _search(self) -> Search:
         return Search(self._memory, self._ledger, self._tokenizer)
@@ -336,13 +384,34 @@ class InfiniteMarkovModel(LanguageModel):
             raise BadValue("containing is empty: name the words that a message must hold")
         return self._search().ids(packed)
 
-    def _guided(
+    def _asker(self, author: Any, thread: Any, blocked: Any) -> tuple[LocalPredictor, Callable[[], Offers]]:
+        origin = origin_of(author, None, thread)
+        predictor = self._personal(origin) if origin else self._predictor
+        return predictor, self._offers_for(
+            predictor, {"author": author, "thread": thread, "blocked": blocked}
+        )
+
+    def _privacy(self, author: str | None, thread: str | None) -> Privacy | None:
+        if self._ledger.author_count() < (2 if author is None else 1):
+            return None
+        return PrivacyByAuthor(self._authorship, self._tokenizer, self._settings, author, thread)
+
+    def _personal(self, origin: Post) -> PersonalPredictor:
+        return PersonalPredictor(self._predictor, self._authorship, origin.author, origin.thread)
+
+    def _guided(self, origin: Post) -> Predictor:
+        self._guidance.check(origin)
+        return self._personal(origin) if self._guidance.guide is None else self._dense(origin)
+
+    def _dense(
         self, origin: Post | None, device: Any = None, guidance: Guidance | None = None
     ) -> "DensePredictor":
         """The predictor in torch. Without an origin, it gives the model's own distributions."""
         from imm.dense.predictor import DensePredictor  # torch takes seconds to import
 
-        return DensePredictor(self._predictor, guidance or self._guidance, origin, device, self.workers)
+        return DensePredictor(
+            self._predictor, self._personal, guidance or self._guidance, origin, device, self.workers
+        )
 
     def _tree_size(self) -> tuple[int, int]:
         return int(self._memory.tree.census[0].nodes), 0

@@ -35,6 +35,8 @@ _ADAPTIVE_MEANS = {"words": (*[0.0] * 4, 0.1, 0.15)} | dict.fromkeys(
     ("letters", "bases"), (*[0.0] * 15, 0.02)
 )
 _COMPACT_MEANS = (0.01, 0.3, 0.8)  # from the last of those first depths on
+_LATER = "min_authors", "hide_secrets"  # settings that older files lack
+MOST_AUTHORS = 2**30
 _NEVER_STOP = [(0.0, 1.0)]
 _PRIOR_WEIGHT = 2.0  # alpha + beta
 _FIRST_DISCOUNT, _FIRST_STRENGTH = 0.7, 1.0
@@ -42,7 +44,7 @@ _FIRST_DISCOUNT, _FIRST_STRENGTH = 0.7, 1.0
 
 @dataclass
 class Settings:
-    """The arguments of `InfiniteMarkovModel` but for `tokens`, checked. Only `workers` may change later."""
+    """The arguments of `InfiniteMarkovModel` but for `tokens`, checked."""
 
     adaptive: bool = True
     max_order: int | None = None
@@ -53,10 +55,12 @@ class Settings:
     window: int | None = None
     workers: int = 1
     seed: int = 0
+    min_authors: int = 2
+    hide_secrets: bool = True
 
     @classmethod
     def restore(cls, contents: Contents) -> Self:
-        saved = contents.fact("settings", dict)
+        saved = {name: getattr(cls, name) for name in _LATER} | contents.fact("settings", dict)
         require(saved.keys() == vars(cls()).keys(), "the list of settings")
         return cls(**saved)
 
@@ -75,6 +79,8 @@ class Settings:
             self.window = checks.integer("window", self.window, 1, LONGEST_ARRAY)
         self.workers = checks.integer("workers", self.workers, 1, MOST_WORKERS)
         self.seed = checks.integer("seed", self.seed, 0, 2**64 - 1)
+        self.min_authors = checks.integer("min_authors", self.min_authors, 1, MOST_AUTHORS)
+        checks.flag("hide_secrets", self.hide_secrets)
 
     def new_state(self, tokenizer: Tokenizer) -> State:
         buckets, deepest = _new_buckets(self.discount, self.strength), (self.max_order or LONGEST_ORDER) - 1

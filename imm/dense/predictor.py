@@ -1,6 +1,6 @@
 """The predictor that weighs the whole vocabulary in torch: for guided queries, and for those on a device."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from itertools import count
 from typing import Any
@@ -18,6 +18,7 @@ from imm.queries.drafting import Drafting
 from imm.queries.guidance import Guidance, Leaning
 from imm.queries.options import SamplingOptions
 from imm.queries.predictor import LocalPredictor, Predictor, Sampler, word_by_word
+from imm.queries.suggestions.personal import PersonalPredictor
 from streams.events import Post
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD, UNKNOWN_WORD
@@ -31,23 +32,32 @@ _NEWTON_STEPS = 3
 
 
 class DensePredictor(Predictor):
-    """The distributions of `local`, tilted by `guidance` if there is an `origin`. One serves one query."""
+    """The distributions of `local`, or of its `personal` form, which a guide may tilt.."""
 
     def __init__(
-        self, local: LocalPredictor, guidance: Guidance, origin: Post | None, device: Any, workers: int
+        self,
+        local: LocalPredictor,
+        personal: Callable[[Post], PersonalPredictor],
+        guidance: Guidance,
+        origin: Post | None,
+        device: Any,
+        workers: int,
     ) -> None:
         super().__init__(local.memory, local.tokenizer)
         if origin:
             guidance.check(origin)
         self._local, self._guidance, self._origin = local, guidance, origin
+        self._personal, self._own = personal, personal(origin) if origin else None
         self._device, self._workers = torch_device(device), workers
 
     def scores(self, messages: list[Packed]) -> Array:
-        scores, tilt = self._local.scores(messages), self._tilt()
+        scores, tilt = (self._own or self._local).scores(messages), self._tilt()
         if tilt is None:
             return scores
         own = np.concatenate([tilt[self._columns_of(packed)] for packed in messages])
-        means = np.concatenate([self._means(packed, np.exp(tilt)[None])[:, 0] for packed in messages])
+        means = np.concatenate(
+            [self._means(packed, np.exp(tilt)[None], self._own)[:, 0] for packed in messages]
+        )
         return np.asarray(scores + own - np.log(means))
 
     def best(self, words: Array, position: int, k: int) -> Array:
@@ -66,7 +76,7 @@ class DensePredictor(Predictor):
 
     def factors(self) -> Array:
         if (tilt := self._tilt()) is None:
-            return super().factors()
+            return (self._own or self._local).factors()
         factors = np.zeros(self.memory.word_limit())
         factors[self.memory.columns()] = np.exp(tilt)
         return factors
@@ -112,7 +122,7 @@ class DensePredictor(Predictor):
             for packed, origin, columns in sample:
                 ratios = guidance.log_ratios(origin)
                 terms = np.vstack([np.ones(ratios.shape[1]), ratios, *(ratios[:, None] * ratios)])
-                moments = self._means(packed, terms * np.exp(guidance.tilt(ratios)))
+                moments = self._means(packed, terms * np.exp(guidance.tilt(ratios)), self._personal(origin))
                 firsts, seconds = np.split(moments[:, 1:] / moments[:, :1], [2], axis=1)
                 gradient += ratios[:, columns].sum(1) - firsts.sum(0)
                 curvature += seconds.sum(0).reshape(2, 2) - firsts.T @ firsts
@@ -126,10 +136,27 @@ class DensePredictor(Predictor):
         return self._local.device_cache
 
     def _tilt(self) -> Array | None:
-        return self._guidance.tilt(self._guidance.log_ratios(self._origin)) if self._origin else None
+        guidance, origin = self._guidance, self._origin
+        return guidance.tilt(guidance.log_ratios(origin)) if origin and guidance.guide is not None else None
+
+    def _mixed(self, rows: torch.Tensor, contexts: Contexts, own: PersonalPredictor | None) -> torch.Tensor:
+        """Add the experts on an author's and a thread's words to the contexts' rows."""
+        for row, (start, length) in enumerate(contexts.spans[["start", "length"]].tolist() if own else ()):
+            assert own
+            words, masses, total = own.further_masses(contexts.words[start:], length)
+            columns = send(self._cache.columns()[1][words].astype(np.int64), self._device)
+            rows[row].index_add_(0, columns, send(masses.astype(np.float32), self._device)).div_(total)
+        return rows
+
+    def _chunks(
+        self, contexts: Contexts, own: PersonalPredictor | None, workers: int
+    ) -> Iterator[tuple[slice, torch.Tensor]]:
+        for some, rows in in_chunks(self._cache, contexts, self._device, workers):
+            yield some, self._mixed(rows, contexts._replace(spans=contexts.spans[some]), own)
 
     def _rows(self, contexts: Contexts) -> torch.Tensor:
         rows, tilt = distribution(self._cache, contexts, self._device, self._workers), self._tilt()
+        rows = self._mixed(rows, contexts, self._own)
         if tilt is not None:
             rows *= rows.new_tensor(np.exp(tilt))
             rows /= rows.sum(1, keepdim=True)
@@ -144,7 +171,7 @@ class DensePredictor(Predictor):
             factors = cached.get(self.memory.version, lambda: self._factors(options))
             points = send(random.integers(2**63, size=(len(contexts.spans), 1)), self._device)
             (columns, column_of), step, drawn = self._cache.columns(), next(steps), []
-            for some, rows in in_chunks(self._cache, contexts, self._device, self._workers):
+            for some, rows in self._chunks(contexts, self._own, self._workers):
                 rows *= factors
                 if options.max_copy:
                     copies, chunk = np.zeros(rows.shape, bool), contexts._replace(spans=contexts.spans[some])
@@ -186,10 +213,10 @@ class DensePredictor(Predictor):
         words[end] = END_WORD
         return self._cache.columns()[1][words[LEAD:]]
 
-    def _means(self, packed: Packed, values: Array) -> Array:
+    def _means(self, packed: Packed, values: Array, own: PersonalPredictor | None) -> Array:
         """The mean of each row of values under the untilted p(. | h), before each token and the end."""
         (words, end), columns = self.words(packed), send(values.T.astype(np.float32), self._device)
-        chunks = in_chunks(self._cache, _prefixes_of(words, LEAD, end), self._device, workers=1)
+        chunks = self._chunks(_prefixes_of(words, LEAD, end), own, workers=1)
         return np.concatenate([(rows @ columns).cpu().numpy() for _, rows in chunks], dtype=np.float64)
 
 

@@ -4,6 +4,7 @@
 
 `loose` holds what no stored row does, such as the word of a chain. `floor` is a closed vocabulary's base.
 `unlisted` comes from the mixture's experts that favour too many words to list, and are asked word by word.
+The masses add up to `total`, which is 1 unless an asker's `voices` have put more in `loose`.
 """
 
 from typing import NamedTuple
@@ -32,9 +33,27 @@ SUMMARY = record(
     floor=np.float64,
     unknown=np.float64,
     stamp=np.int64,
+    total=np.float64,
 )
 SLOT = record(loose=np.float64, stamp=np.int64)
 _NOMINATED = 1e-300  # a mass that lists a word, and changes no sum
+
+
+ORDERS = 3  # the experts with a context that one text has
+EXPERT = record(start=np.int64, stop=np.int64, length=np.int64, odds=np.float64, doubt=np.float64)
+FOLLOWER = record(word=np.int32, length=np.int32)
+
+
+class Voices(NamedTuple):
+    """Experts on the texts of an author and of a thread. See `query/voices.py`."""
+
+    text: Array  # messages, each behind a marker
+    unigrams: Array  # CANDIDATE records: what the experts without a context say
+    experts: Array  # for each stretch of the text, by rising length of context
+    found: Array  # scratch
+
+
+NO_VOICES = Voices(zeros(0, np.int32), zeros(0, CANDIDATE), zeros(0, EXPERT), zeros(0, FOLLOWER))
 
 
 class Blend(NamedTuple):
@@ -45,13 +64,19 @@ class Blend(NamedTuple):
     by_word: Array
     loose_words: Array
     candidates: Array
+    voices: Voices
 
 
 def new_blend(words: int) -> Blend:
     """A blend for word numbers below `words`."""
     terms = zeros(LONGEST_ORDER, TERM)
     return Blend(
-        zeros(1, SUMMARY), terms, zeros(words, SLOT), zeros(words, np.int32), zeros(words, CANDIDATE)
+        zeros(1, SUMMARY),
+        terms,
+        zeros(words, SLOT),
+        zeros(words, np.int32),
+        zeros(words, CANDIDATE),
+        NO_VOICES,
     )
 
 
@@ -92,6 +117,7 @@ def clear_blend(blend: Blend) -> None:
         blend.by_word[blend.loose_words[number]].loose = 0
     summary.terms = summary.loose = 0
     summary.loose_mass = summary.unlisted_mass = summary.floor = summary.unknown = 0.0
+    summary.total = 1.0
     summary.stamp += 2  # see `bar`
 
 

@@ -42,6 +42,14 @@ class Blocked:
     def has_phrases(self) -> bool:
         return bool(self._phrases)
 
+    def ends(self, before: list[Any], token: Any) -> bool:
+        """Whether the token is blocked, or ends a blocked phrase after the tokens `before`."""
+        if token in self.tokens:
+            return True
+        text = self._tokenizer.continuation("", before)
+        piece = self._tokenizer.continuation(text, [token])
+        return self.has_phrases and self.first_in(text, [piece], None) is not None
+
     def first_in(self, before: str | list[int], pieces: list[Any], limit: int | None) -> int | None:
         """The piece in which the first phrase begins, looking only at `limit` characters of them.
 

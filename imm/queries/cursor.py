@@ -1,5 +1,6 @@
 """A position in a text, which its caller owns and moves one token at a time."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -9,6 +10,7 @@ from imm.kernels.experts.recent_text import REACH
 from imm.kernels.tree.layout import LEAD, LONGEST_ORDER
 from imm.learning.batches import batch_of_token
 from imm.queries.predictor import LocalPredictor, Predictor
+from imm.queries.suggestions.offers import Offers
 from imm.results import END, Prediction, Token
 from streams import checks
 from streams.kernels.arrays import Array
@@ -54,16 +56,20 @@ class Cursor:
     """
 
     def __init__(
-        self, predictor: LocalPredictor, context: Context, lock: AbstractContextManager[object]
+        self,
+        predictor: LocalPredictor,
+        offers: Callable[[], Offers],
+        context: Context,
+        lock: AbstractContextManager[object],
     ) -> None:
-        self._predictor, self._context, self._lock = predictor, context, lock
+        self._predictor, self._offers, self._context, self._lock = predictor, offers, context, lock
 
     def push(self, token: Token) -> float:
         """Step over a token, and return its log-probability. After END, a new message begins."""
         predictor = self._predictor
         batch = batch_of_token(predictor.tokenizer, token)
         with self._lock:
-            score = predictor.score_word(predictor.memory.state, *self._context.words(predictor), batch)
+            score = predictor.step(*self._context.words(predictor), batch)
         if token is END:
             self._context = Context([])
         else:
@@ -74,10 +80,12 @@ class Cursor:
         """The `k` likeliest next tokens."""
         k = checks.integer("k", k)
         with self._lock:
-            return self._predictor.predict(*self._context.words(self._predictor), k)
+            return self._offers().predict(
+                *self._context.words(self._predictor), k, lambda: self._context.tokens
+            )
 
     def copy(self) -> "Cursor":
         """An independent cursor at the same position."""
-        return Cursor(self._predictor, self._context.copy(), self._lock)
+        return Cursor(self._predictor, self._offers, self._context.copy(), self._lock)
 
     __copy__ = copy

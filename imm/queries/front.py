@@ -1,14 +1,20 @@
 """The public methods that whole and sharded models share. They check arguments and take the lock."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
+from imm.learning.batches import ItemInThread
+from imm.queries.blocking import Blocked
 from imm.queries.drafting import detokenized
 from imm.queries.generation import Generation
 from imm.queries.guidance import origin_of
-from imm.queries.options import Keywords, Origin, check_keywords, sampling_options
+from imm.queries.options import Asking, Keywords, Origin, check_keywords, sampling_options
 from imm.queries.predictor import Predictor
+from imm.queries.suggestions.offers import Offers
+from imm.queries.suggestions.privacy import Privacy
 from imm.results import Prediction, Stats
 from streams import checks
 from streams.base.admission import Item
@@ -29,9 +35,35 @@ class LanguageModel(StreamModel):
     _predictor: Predictor
     _latest: Generation | None = None
 
-    def learn(self, message: Message, id: str | int | None = None, author: str | None = None) -> str:
+    @property
+    def min_authors(self) -> int:
+        """How many authors must have written a word before a named other is offered it. It may be changed."""
+        return int(self._settings.min_authors)
+
+    @min_authors.setter
+    def min_authors(self, count: int) -> None:
+        with self._lock:
+            self._settings = replace(self._settings, min_authors=count)
+
+    @property
+    def hide_secrets(self) -> bool:
+        """Whether one author's addresses, long numbers and passwords are withheld. It may be changed."""
+        return bool(self._settings.hide_secrets)
+
+    @hide_secrets.setter
+    def hide_secrets(self, hides: bool) -> None:
+        with self._lock:
+            self._settings = replace(self._settings, hide_secrets=hides)
+
+    def learn(
+        self,
+        message: Message,
+        id: str | int | None = None,
+        author: str | None = None,
+        thread: str | None = None,
+    ) -> str:
         """Learn one message, and return its id: a new one if none was given. A known id is replaced."""
-        item = self._checked(message, "message", id, author)
+        item = self._checked(message, "message", id, author, thread)
         with self._lock:
             return self._learn([item]).ids[0]
 
@@ -65,12 +97,16 @@ class LanguageModel(StreamModel):
         each = ((self._guided(origin) if origin else self._predictor, [packed]) for packed, origin in posts)
         return perplexity(*self._sum_scores(each))
 
-    def predict(self, context: Message = "", k: int = 10, **origin: Unpack[Origin]) -> list[Prediction]:
-        """The `k` likeliest tokens after the beginning of a message. END may be among them."""
-        predictor = self._predictor_for("predict", origin) if origin else self._predictor
+    def predict(self, context: Message = "", k: int = 10, **asking: Unpack[Asking]) -> list[Prediction]:
+        """The `k` likeliest tokens after the beginning of a message. END may be among them.
+
+        Left out are those that the `author` may not see, and those that are `blocked` or end such a phrase.
+        """
+        predictor = self._predictor_for("predict", asking, Asking) if asking else self._predictor
+        offers = self._offers_for(predictor, asking)
         packed, k = self._tokenizer.pack(context, "context"), checks.integer("k", k)
         with self._lock:
-            return predictor.predict(*predictor.words(packed), k)
+            return offers().predict(*predictor.words(packed), k, lambda: self._tokenizer.tokens(packed))
 
     def generate(
         self,
@@ -94,13 +130,13 @@ class LanguageModel(StreamModel):
             blocked: words and phrases never to write, in any case, or ids.
             max_copy: never repeat more than this many tokens of a learned message in a row.
             smoothed: draw from all of `distribution` instead, as the paper does.
-            author, section, thread: write as this author would, there. See `join`.
+            author, section, thread: write as this author would, there, with the words that they may see.
         """
         predictor = self._predictor_for("generate", more, Keywords) if more else self._predictor
         options = sampling_options(self._tokenizer, max_tokens, temperature, top_k, top_p, seed, more)
         generation = self._latest  # a bot asks the same again and again, so its layout is kept
         if not (generation and generation.is_like(predictor, prompt, options)):
-            generation = self._latest = Generation(predictor, prompt, options)
+            generation = self._latest = Generation(predictor, self._privacy_for(more), prompt, options)
         return generation.whole(self._lock, options.seed)
 
     def detokenize(self, tokens: Sequence[Any], prompt: Message = "") -> Any:
@@ -123,13 +159,20 @@ class LanguageModel(StreamModel):
             words = memory.closed_size or word_count(memory.lexicon)
             return Stats(len(ledger.entries), ledger.tokens, nodes, held, words)
 
-    def _checked(self, message: Message, argument: str, id: Any = None, author: Any = None) -> Item[Packed]:
+    def _checked(
+        self, message: Message, argument: str, id: Any = None, author: Any = None, thread: Any = None
+    ) -> Item[Packed]:
         packed = self._tokenizer.pack(message, argument)
         if isinstance(message, Post):
             id, author = message.id if id is None else id, message.author if author is None else author
-        if id is author is None:
+            thread = message.thread if thread is None else thread
+        if id is author is thread is None:
             return packed, None, None
-        return packed, checks.label("id", id), checks.label("author", author)
+        item = packed, checks.label("id", id), checks.label("author", author)
+        if (name := checks.label("thread", thread)) is not None:
+            item = ItemInThread(item)
+            item.thread = name
+        return item
 
     def _batches(self, messages: Iterable[Message]) -> Iterator[list[Packed]]:
         for batch in self._admission.portions(self._all_checked(messages), workers=1):
@@ -138,6 +181,22 @@ class LanguageModel(StreamModel):
     def _predictor_for(self, caller: str, keywords: Mapping[str, Any], allowed: type = Origin) -> Predictor:
         check_keywords(caller, keywords, allowed.__annotations__)
         return self._guided(origin) if (origin := origin_of(**keywords)) else self._predictor
+
+    def _privacy_for(self, keywords: Mapping[str, Any]) -> Callable[[], Privacy | None]:
+        """A function to call under the lock, for the rules that hold just then."""
+        author, thread = keywords.get("author"), keywords.get("thread")
+        return partial(self._privacy, checks.label("author", author), checks.label("thread", thread))
+
+    def _offers_for(self, predictor: Predictor, keywords: Mapping[str, Any]) -> Callable[[], Offers]:
+        privacy, given = self._privacy_for(keywords), keywords.get("blocked", ())
+        blocked = None if type(given) is tuple and not given else Blocked(given, self._tokenizer, False)
+        return lambda: Offers(predictor, privacy(), blocked)
+
+    def _privacy(self, author: str | None, thread: str | None) -> Privacy | None:
+        """What an asker may see, or None for everything."""
+        if self._settings.hide_secrets and self._ledger.author_count() > 1 and not self._tokenizer.size:
+            return Privacy(self._predictor.memory, self._tokenizer)
+        return None
 
     def _with_origins(self, posts: Iterable[Message], name: str) -> Iterator[tuple[Packed, Post | None]]:
         for post in frames.messages(name, posts):

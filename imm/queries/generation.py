@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from itertools import accumulate
 from typing import Any
@@ -16,9 +16,10 @@ from imm.queries.drafting import Drafting
 from imm.queries.options import SamplingOptions
 from imm.queries.predictor import Predictor
 from imm.queries.stops import StopScanner, split_at_stop
+from imm.queries.suggestions.privacy import Privacy
 from streams.errors import BadValue
 from streams.kernels.arrays import Array
-from streams.kernels.batch import END_WORD, UNKNOWN_WORD, batch_of_tokens
+from streams.kernels.batch import END_WORD, UNKNOWN_WORD
 from streams.kernels.random import random_state
 from streams.text import words
 from streams.text.sentences import sentences
@@ -36,9 +37,15 @@ class Generation:
     """One prompt's continuations. It takes the model's lock only while it draws one."""
 
     def __init__(
-        self, predictor: Predictor, prompt: Message, options: SamplingOptions, packed: Packed = None
+        self,
+        predictor: Predictor,
+        privacy: Callable[[], Privacy | None],
+        prompt: Message,
+        options: SamplingOptions,
+        packed: Packed = None,
     ) -> None:
         self._predictor, self._prompt, self._options = predictor, prompt, options
+        self._privacy_now = privacy
         self.packed = predictor.tokenizer.pack(prompt, "prompt") if packed is None else packed
         self._is_text = isinstance(predictor.tokenizer.continuation(prompt, []), str)
         for name, is_given in ("stop", options.stops), ("max_chars", options.max_chars is not None):
@@ -59,11 +66,12 @@ class Generation:
             self._prepare(seed)
             stop = self._draw(self._drafting.first, []) if drawn is None else self._adopt(drawn)
             drafting, ended = self._drafting, stop < self._limit
-            if self._is_checked or (self._closes and not ended):
+            text = None
+            if not self._is_checked and (ended or not self._closes):
+                (text,) = self._closed([drafting.text(stop, ended)], stop)
+            if text is None or self._first_private(stop) is not None:
                 pieces = self._settle(stop)
                 text = "".join(pieces) if self._is_text else drafting.text(drafting.first + len(pieces))
-            else:
-                (text,) = self._closed([drafting.text(stop, ended)], stop)
         if not self._options.stops:
             return text
         shown, held, _ = split_at_stop(text, self._options.stops)
@@ -108,13 +116,14 @@ class Generation:
         )
         packed = tokenizer.pack(tokenizer.tokens(self._context) + tokens)
         prompt = text_of(self._prompt) + text if self._is_text else self._prompt
-        return Generation(self._predictor, prompt, left, packed)
+        return Generation(self._predictor, self._privacy_now, prompt, left, packed)
 
     # Drawing
 
     def _prepare(self, seed: int) -> None:
         """Lay the prompt out in the model's present word numbers, unless that is done."""
         predictor, options = self._predictor, self._options
+        self._privacy = self._privacy_now()
         if self._version != predictor.memory.version:
             room = (
                 min(options.max_tokens, 4 * options.max_chars + 8)
@@ -126,13 +135,21 @@ class Generation:
             if len(self._blocked):
                 self._drafting.block(self._blocked)
             if not options.smoothed:
-                self._factors = self._first_factors = predictor.factors()
+                self._factors = self._first_factors = self._open_factors()
                 if options.finishes_word and room and text_of(self._prompt):
                     self._leave_out_fragment(room)
                 if options.top_k != 1:
                     self._drafting.sample()
             self._limit, self._version = self._drafting.first + room, predictor.memory.version
         self._random[0] = seed
+
+    def _open_factors(self) -> Array:
+        """A private word gets 0, so the sampler steps back from a context that has no other follower."""
+        factors = self._predictor.factors()
+        if not self._privacy or (is_open := self._privacy.open_words()) is None:
+            return factors
+        is_open = is_open | (np.arange(len(is_open)) == END_WORD)
+        return np.asarray(is_open * (factors if len(factors) else 1.0))
 
     def _leave_out_fragment(self, room: int) -> None:
         """If the prompt stops inside a word, have the first draw be among the words that begin so.
@@ -151,7 +168,8 @@ class Generation:
         head = text.removesuffix(fragment)
         space = " " * bool(tokenizer.size and head.endswith(" "))  # a word piece holds the space before it
         fits = np.zeros(predictor.memory.word_limit())
-        mark_fitting(whole.texts.spellings, batch_of_tokens([to_utf8(space + fragment)]), fits)
+        mark_fitting(whole.texts.spellings, to_utf8(space + fragment), fits)
+        fits *= self._factors > 0 if len(self._factors) else 1
         context = tokenizer.pack(head.removesuffix(space))
         drafting = Drafting(predictor, self._prompt, context, room, fragment)
         greedy, at = self._options._replace(top_k=1, max_copy=0).for_kernel(), drafting.first
@@ -222,6 +240,8 @@ class Generation:
                 split_at_stop("".join(pieces), options.stops) if options.stops else ("", "", False)
             )
             at = self._first_blocked(pieces, len(shown) if stopped else None)
+            if (private := self._first_private(stop)) is not None and (at is None or private < at):
+                at = private
             if at is not None and stop > drafting.first:
                 bans = {place: tokens for place, tokens in bans.items() if place <= at}
                 bans.setdefault(at, []).append(drafting.tokens(stop)[at])
@@ -239,6 +259,11 @@ class Generation:
             return None
         before = text_of(self._prompt) if self._is_text else self._predictor.tokenizer.tokens(self.packed)
         return self._options.blocked.first_in(before[-_PROMPT_REACH:], pieces, limit)
+
+    def _first_private(self, stop: int) -> int | None:
+        """The first token of the draft that the asker may not see."""
+        privacy, drafting = self._privacy, self._drafting
+        return privacy.first_withheld(drafting.words, drafting.first, stop) if privacy else None
 
     def _fitted(self, pieces: list[Any], ended: bool, drafts: int) -> list[Any] | None:
         """Cut a draft that is too long at the end of a sentence. None asks for another draft."""

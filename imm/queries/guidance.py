@@ -13,19 +13,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from imm.learning.messages import Messages
-from imm.memory import Cached
+from imm.queries.suggestions.authorship import Authorship
 from imm.results import UNKNOWN
 from streams import checks
 from streams.errors import BadValue
 from streams.events import Post
 from streams.kernels.arrays import Array
-from streams.runtime.spans import ranges
 
 if TYPE_CHECKING:
     import torch
-
-_IMAGINED_USES = 0.5  # of each word
 
 
 @runtime_checkable
@@ -61,14 +57,14 @@ def origin_of(author: Any = None, section: Any = None, thread: Any = None, **_: 
 class Guidance:
     """Owns a model's link to its guide and the `leaning` (b_1, b_2). It follows both models as they learn."""
 
-    def __init__(self, messages: Messages, guide: Guide | None = None) -> None:
-        self._messages, self._memory, self.guide, self.leaning = messages, messages.memory, guide, Leaning()
+    def __init__(self, authorship: Authorship, guide: Guide | None = None) -> None:
+        self._authorship, self._memory = authorship, authorship.messages.memory
+        self.guide, self.leaning = guide, Leaning()
         self._matched: tuple[object, object, Array] = (None, None, np.empty(0))
-        self._counts: Cached[tuple[Array, Array]] = Cached()
 
     def check(self, origin: Post) -> None:
-        if self.guide is None and (origin.section or origin.thread is not None):
-            raise BadValue("section and thread need a topic model: call join(topics) first")
+        if self.guide is None and origin.section:
+            raise BadValue("section needs a topic model: call join(topics) first")
 
     def tilt(self, ratios: Array) -> Array:
         """The logarithm of each column's factor, b_1 t_w + b_2 u_w, given the `log_ratios`."""
@@ -76,29 +72,12 @@ class Guidance:
 
     def log_ratios(self, origin: Post) -> Array:
         """The rows t and u, with a column for each of the vocabulary."""
-        ledger, (columns, totals) = self._messages.ledger, self._counts.get(self._memory.version, self._count)
-        ratios = np.zeros((2, len(columns)))
-        if self.guide is not None:
-            with self.guide.reading():
-                there, anywhere = self.guide.word_distribution([origin, Post(origin.text)]).cpu().numpy()
-                theirs = self._guides_columns(self.guide.vocabulary)
-            ratios[0] = np.append(np.log((there + 1e-30) / (anywhere + 1e-30)), 0)[theirs]
-        if origin.author is not None and (ids := ledger.ids_of(origin.author)):
-            spans = np.array([ledger.entries[id][:2] for id in ids], np.int64)
-            own = np.bincount(self._memory.history[ranges(*spans.T)], minlength=columns.max() + 1)[columns]
-            expected = totals * own.sum() / max(totals.sum(), 1)
-            ratios[1] = np.log((own + _IMAGINED_USES) / (expected + _IMAGINED_USES))
-        return ratios
-
-    def _count(self) -> tuple[Array, Array]:
-        """Each column's word, and its uses by everyone."""
-        memory, columns = self._memory, self._memory.columns()
-        if memory.closed_size:
-            uses = np.bincount(np.maximum(memory.history, 0), minlength=columns.max() + 1)[columns]
-        else:
-            uses = memory.lexicon.words.cells["uses"][columns].astype(np.int64)
-        uses[-2:] = len(self._messages.ledger.entries), 0
-        return columns, uses
+        assert self.guide is not None
+        with self.guide.reading():
+            there, anywhere = self.guide.word_distribution([origin, Post(origin.text)]).cpu().numpy()
+            theirs = self._guides_columns(self.guide.vocabulary)
+        guided = np.append(np.log((there + 1e-30) / (anywhere + 1e-30)), 0)[theirs]
+        return np.array([guided, self._authorship.log_ratios(origin.author)[self._memory.columns()]])
 
     def _guides_columns(self, theirs: Sequence[Any]) -> Array:
         """The tokenizers may differ: a token is matched as it is, in lower case, or not at all (-1)."""

@@ -28,12 +28,17 @@ class Origin(TypedDict, total=False):
     thread: str | None
 
 
-class Keywords(Origin, total=False):
+class Asking(Origin, total=False):
+    """The keywords of `predict`."""
+
+    blocked: Collection[Any]
+
+
+class Keywords(Asking, total=False):
     """The keywords of generation."""
 
     stop: str | Collection[str] | None
     min_tokens: int
-    blocked: Collection[Any]
     max_copy: int | None
     max_chars: int | None
     smoothed: bool

@@ -8,13 +8,12 @@ from itertools import chain
 
 import numpy as np
 
-from imm.kernels.blend import CANDIDATE
+from imm.kernels.blend import CANDIDATE, Blend
 from imm.kernels.query.draft import write_draft
 from imm.kernels.query.phrases import best_phrases, write_context
-from imm.kernels.query.prefixes import top_completions
 from imm.kernels.query.sample import continue_words
 from imm.kernels.query.score import order_posterior, score, score_word
-from imm.kernels.query.top_k import predict
+from imm.kernels.query.top_k import predict, predict_among
 from imm.kernels.state import State, for_another_thread
 from imm.kernels.tree.layout import LEAD, START, nodes_in_order
 from imm.memory import Memory
@@ -22,7 +21,7 @@ from imm.queries.drafting import Drafting, detokenized
 from imm.queries.options import SamplingOptions
 from imm.results import END, Explanation, Phrase, Prediction, Token
 from streams.kernels.arrays import Array, zeros
-from streams.kernels.batch import END_WORD, FIRST_WORD
+from streams.kernels.batch import END_WORD, FIRST_WORD, Batch
 from streams.kernels.jit.decorators import direct
 from streams.kernels.random import random_state
 from streams.runtime.threads import side_by_side
@@ -68,10 +67,7 @@ class Predictor(ABC):
         """What `write` should multiply each word's probability by, or nothing."""
         return _NO_FACTORS
 
-    def predict(self, words: Array, position: int, k: int) -> list[Prediction]:
-        if not k:
-            return []
-        best = self.best(words, position, k)
+    def predictions(self, best: Array) -> list[Prediction]:
         numbers = best["word"].astype(np.int32)
         tokens, listed = self.memory.tokens(numbers), numbers.tolist()
         if END_WORD in listed:
@@ -98,40 +94,62 @@ def word_by_word(draw: Callable[[Array, int], int]) -> Sampler:
     return sample
 
 
+class _Kernels:
+    """Compiled for the types of one model's state."""
+
+    def reset(self) -> None:
+        self.predict, self.predict_among = direct(predict), direct(predict_among)
+        self.score, self.score_word = direct(score), direct(score_word)
+        self.continue_words, self.order_posterior = direct(continue_words), direct(order_posterior)
+
+
 class LocalPredictor(Predictor):
     """Answers from the kernels' sparse distributions. It owns what queries keep between calls."""
 
     def __init__(self, memory: Memory, tokenizer: Tokenizer) -> None:
         super().__init__(memory, tokenizer)
+        self.kernels = _Kernels()
         self.reset()
 
     def reset(self) -> None:
         """Drop all that is tied to the types and the arrays of one state, once the memory holds another."""
-        self._predict, self._score = direct(predict), direct(score)
-        self.score_word, self._continue_words = direct(score_word), direct(continue_words)
-        self._order_posterior, self.top_completions = direct(order_posterior), direct(top_completions)
+        self.kernels.reset()
         self.device_cache: object = None  # `imm.dense` makes it on first use, as that imports torch
+
+    @property
+    def blend(self) -> Blend:
+        return self.memory.blend
 
     def scores(self, messages: list[Packed], state: State | None = None) -> Array:
         batch = self.tokenizer.batch(messages)
         count = len(batch.tokens) + len(messages)
         probabilities, scores = np.empty(count), np.empty(count)
         words = np.empty(count + LEAD * len(batch.bounds), np.int32)
-        self._score(state or self.memory.state, batch, words, probabilities, scores)
+        self.kernels.score(state or self.memory.state, batch, words, probabilities, scores)
         scores += np.log(probabilities)
         return scores
 
     def best(self, words: Array, position: int, k: int) -> Array:
-        blend = self.memory.blend
-        return blend.candidates[: self._predict(blend, self.memory.state, words, position, k)]
+        blend = self.blend
+        return blend.candidates[: self.kernels.predict(blend, self.memory.state, words, position, k)]
+
+    def best_among(self, words: Array, position: int, k: int, among: Array) -> tuple[Array, float]:
+        """The same among CANDIDATE records, and the mass of them all. See `predict_among`."""
+        blend, state, scratch = self.blend, self.memory.state, np.empty(len(among))
+        count, total = self.kernels.predict_among(blend, state, words, position, k, among, scratch)
+        return blend.candidates[:count], total
+
+    def step(self, words: Array, position: int, token: Batch) -> float:
+        """Write a token's word at the position. Return its log-probability."""
+        return self.kernels.score_word(self.memory.state, words, position, token)
 
     def sampler(self, options: SamplingOptions) -> Sampler:
         memory, record, random = self.memory, options.for_kernel(), random_state(options.seed)
 
         def sample(words: Array, start: int, stop: int) -> int:
             blocked = options.blocked_words(memory.lexicon)
-            blend, state = memory.blend, memory.state
-            return self._continue_words(blend, state, words, start, stop, record, blocked, random)
+            blend, state = self.blend, memory.state
+            return self.kernels.continue_words(blend, state, words, start, stop, record, blocked, random)
 
         return sample
 
@@ -159,15 +177,17 @@ class LocalPredictor(Predictor):
         results = list(chain.from_iterable(side_by_side(score_some, range(workers))))
         return math.fsum(total for total, _ in results), sum(count for _, count in results)
 
-    def explain(self, packed: Packed) -> list[Explanation]:
-        scores, (words, end) = self.scores([packed]), self.words(packed)
-        words[end] = END_WORD
-        posterior, orders = np.empty(len(self.memory.tree.path)), []
-        for position in range(LEAD, end + 1):
-            depths = self._order_posterior(self.memory.state, words, position, posterior)
-            orders.append(tuple(posterior[:depths].tolist()))
+    def explain(self, packed: Packed) -> Iterator[Explanation]:
+        """The model may change between two of these. All their probabilities are from before the first."""
+        scores, version = self.scores([packed]), None
         tokens = [*self.tokenizer.tokens(packed), END]
-        return list(map(Explanation, tokens, np.exp(scores).tolist(), scores.tolist(), orders))
+        rows = zip(tokens, np.exp(scores).tolist(), scores.tolist(), strict=True)
+        for position, row in enumerate(rows, LEAD):
+            if version != self.memory.version:
+                (words, end), version = self.words(packed), self.memory.version
+                words[end], posterior = END_WORD, np.empty(len(self.memory.tree.path))
+            depths = self.kernels.order_posterior(self.memory.state, words, position, posterior)
+            yield Explanation(*row, tuple(posterior[:depths].tolist()))
 
     def phrases(self, k: int) -> list[Phrase]:
         tree = self.memory.tree

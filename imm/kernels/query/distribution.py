@@ -2,6 +2,7 @@
 
 from imm.kernels.blend import Blend, add_loose, add_row, clear_blend
 from imm.kernels.experts.mixture import share_weights, unlisted_mass, weigh_unlisted
+from imm.kernels.query.voices import add_voices
 from imm.kernels.state import State
 from imm.kernels.tree.dishes import dish_at, dish_count, find_dish
 from imm.kernels.tree.path import base_probability, knows_end, pass_shares_up, walk
@@ -35,6 +36,8 @@ def blend_context(blend: Blend, state: State, words: Array, position: int) -> No
     for depth in range(steps):
         add_row(blend, tree, tree.path[depth], tree.path[depth].share * tree.path[depth].scale)
     _add_base(blend, state, base)
+    if len(blend.voices.text):
+        add_voices(blend, words, position)
 
 
 @kernel

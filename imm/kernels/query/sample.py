@@ -55,7 +55,7 @@ def draw_dish(tree: Tree, term: Record, random: Array) -> int:
 def _draw_plainly(blend: Blend, state: State, random: Array) -> int:
     """Draw a row by its mass, and then a word in it. UNKNOWN_WORD asks for another try."""
     summary = blend.summary[0]
-    point = uniform(random) * (1 - summary.unknown)
+    point = uniform(random) * (summary.total - summary.unknown)
     for number in range(summary.terms):
         term = blend.terms[number]
         point -= term.mass

@@ -1,0 +1,93 @@
+"""Taking the best words that an asker may be offered."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from imm.kernels.blend import CANDIDATE
+from imm.queries.blocking import Blocked
+from imm.queries.predictor import Predictor
+from imm.queries.suggestions.consensus import displaces
+from imm.queries.suggestions.privacy import Privacy, PrivacyByAuthor, has_whole_words
+from imm.results import Prediction
+from streams.kernels.arrays import Array
+from streams.kernels.batch import END_WORD
+
+Ranking = Callable[[int], Array]
+"""Gives so many best words, as CANDIDATE records."""
+
+_RIVALS = 3
+_SPARE = 4  # words that are ranked beyond those wanted, as some may be withheld
+_TAIL, _REACH = 32, 1000  # tokens and characters of a context, in which a blocked phrase may begin
+
+
+class Offers:
+    """One asker's view of a predictor, for one hold of the model's lock."""
+
+    def __init__(self, predictor: Predictor, privacy: Privacy | None, blocked: Blocked | None) -> None:
+        self.predictor, self.privacy, self.blocked = predictor, privacy, blocked
+        self.withheld = 0.0  # the mass of the words that `best` has last passed over
+
+    def predict(
+        self, words: Array, position: int, k: int, tokens: Callable[[], list[Any]]
+    ) -> list[Prediction]:
+        """`tokens` gives those of the context."""
+        predictor, blocked = self.predictor, self.blocked
+        if not k:
+            return []
+        if not (self.privacy or blocked):
+            return predictor.predictions(predictor.best(words, position, k))
+        before = tokens()[-_TAIL:] if blocked else []
+
+        def is_wanted(word: int) -> bool:
+            if not blocked or word == END_WORD:
+                return True
+            return not blocked.ends(before, predictor.memory.tokens(np.array([word], np.int32))[0])
+
+        best = self.best(lambda count: predictor.best(words, position, count), words, position, k, is_wanted)
+        return predictor.predictions(np.array(best, CANDIDATE))
+
+    def best(
+        self, ranking: Ranking, words: Array, position: int, k: int, is_wanted: Callable[[int], bool]
+    ) -> list[tuple[int, float]]:
+        """The first `k` words of a ranking that may be offered at a position, with their masses."""
+        self.withheld, privacy = 0.0, self.privacy
+        allowed = self._allowed(ranking, words, position, k + _SPARE, is_wanted)
+        best = list(islice(allowed, k))
+
+        def rivals() -> list[int]:
+            best.extend(islice(allowed, max(1 + _RIVALS - len(best), 0)))
+            return [word for word, _ in best[1 : 1 + _RIVALS]]
+
+        is_named = isinstance(privacy, PrivacyByAuthor) and privacy.author is not None
+        while is_named and best and has_whole_words(self.predictor.tokenizer):
+            assert isinstance(privacy, PrivacyByAuthor)
+            if not displaces(privacy, words, position, best[0][0], rivals):
+                break
+            self.withheld += best.pop(0)[1]
+            best.extend(islice(allowed, 1))
+        return best[:k]
+
+    def blocks(self, before: str, text: str) -> bool:
+        """Whether a blocked phrase ends in a text that is to follow another."""
+        return bool(self.blocked and self.blocked.first_in(before[-_REACH:], [text], None) is not None)
+
+    def allows(self, words: Array, position: int) -> bool:
+        return not self.privacy or self.privacy.allows(words, position)
+
+    def _allowed(
+        self, ranking: Ranking, words: Array, position: int, count: int, is_wanted: Callable[[int], bool]
+    ) -> Iterator[tuple[int, float]]:
+        done = 0
+        while True:
+            ranked = ranking(min(count, 2**31)).tolist()
+            for words[position], mass in ranked[done:]:
+                if self.allows(words, position) and is_wanted(word := int(words[position])):
+                    yield word, mass
+                else:
+                    self.withheld += mass
+            if len(ranked) < count:
+                return
+            done, count = count, 4 * count

@@ -1,0 +1,38 @@
+"""The held messages that a phrase of word numbers comes from."""
+
+from collections.abc import Iterator
+
+from imm.queries.search import Search
+from streams.kernels.arrays import Array
+
+_FEW = 4  # occurrences, which mostly settle a question
+
+
+class Sources(Search):
+    """A phrase has two words or more here. It may begin with the marker of a message's start."""
+
+    def ends(self, phrase: Array, most: int) -> list[int]:
+        """The position of the last word of each of the newest occurrences."""
+        return [start + len(phrase) - 1 for start in self._starts(phrase, most)]
+
+    def id_at(self, position: int) -> str:
+        return self._id_at(position)
+
+    def holders(self, phrase: Array, least: int = 1) -> Iterator[str]:
+        """The ids of the messages that hold it, newest first; none if it occurs fewer than `least` times."""
+        entries, done, most, place = self._ledger.entries, 0, max(least, _FEW), self._memory.top
+        while len(ends := self.ends(phrase, most)) >= least:
+            for end in ends[done:]:
+                if end < place:
+                    place = entries[id := self._id_at(end)].place
+                    yield id
+            if len(ends) < most:
+                return
+            done, most = most, 8 * most
+
+    def longest_ending(self, words: Array) -> Array:
+        """The longest ending that occurs, or only the last word."""
+        length = 1
+        while length < len(words) and self._starts(words[-length - 1 :], 1):
+            length += 1
+        return words[-length:]
