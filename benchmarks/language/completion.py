@@ -6,9 +6,10 @@ import time
 from argparse import Namespace
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from random import Random
-from string import ascii_lowercase
+from string import ascii_lowercase, punctuation
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,11 @@ def typos(line: str, random: Random) -> dict[int, str]:
 
 
 def keystrokes(
-    line: str, suggest: Suggest, see: Callable[[str], object] = len, slips: Mapping[int, str] = {}
+    line: str,
+    suggest: Suggest,
+    see: Callable[[str], object] = len,
+    slips: Mapping[int, str] = {},
+    ends_word: str = " ",
 ) -> int:
     """One key types a character, or takes a right suggestion together with any space after it.
 
@@ -93,8 +98,8 @@ def keystrokes(
 
     def taken(typed: str) -> int:
         right = [len(text) for text in suggest(typed) if line.startswith(text) and len(text) >= done]
-        ends = (end + 1 for end in right if line[end] == " ")
-        return max(ends, default=0)
+        ends = (end + (line[end] == " ") for end in right if line[end] in ends_word)
+        return max((end for end in ends if end > done), default=0)
 
     while done < len(line):
         start, reached = line.rfind(" ", 0, done) + 1, taken(line[:done])
@@ -140,16 +145,20 @@ def wikitext(arguments: Namespace, with_typos: bool) -> None:
     print_table(["completer", "keystrokes saved", *times], rows)
 
 
-def forum_in_time_order(data: Path, name: str) -> list[Post]:
-    """With the text as it was written, but on one line."""
+def forum_in_time_order(data: Path, name: str, is_raw: bool) -> list[Post]:
+    """With the text as it was written but on one line, or else as the data set's own content words."""
     lines = b"".join(lzma.decompress(path.read_bytes()) for path in sorted(data.glob(f"forum/{name}/*.xz")))
     records = sorted(map(json.loads, lines.splitlines()), key=lambda record: record["time"])
-    return [Post(" ".join(it["text"].split()), it["id"], it["author"], thread=it["thread"]) for it in records]
+    texts = (" ".join(it["text"].split() if is_raw else it["tokens"]) for it in records)
+    return [
+        Post(text, it["id"], it["author"], thread=it["thread"])
+        for text, it in zip(texts, records, strict=True)
+    ]
 
 
-def personal(arguments: Namespace) -> None:
+def forum(arguments: Namespace, is_raw: bool) -> None:
     """Each of the last posts is typed by every asker, and then learned. `valid` ends half-way through."""
-    posts = forum_in_time_order(arguments.data, "gbadev")
+    posts = forum_in_time_order(arguments.data, "gbadev", is_raw)
     posts = posts[: len(posts) // 2] if arguments.split == "valid" else posts
     lm, test = InfiniteMarkovModel(), posts[-POSTS:]
     lm.learn_many(posts[:-POSTS])
@@ -159,7 +168,7 @@ def personal(arguments: Namespace) -> None:
     for post in test:
         for name, fields in askers.items():
             timed[name].asker = {field: getattr(post, field) for field in fields}
-            keys[name] += keystrokes(post.text, timed[name])
+            keys[name] += keystrokes(post.text, timed[name], ends_word=" " + punctuation)
         lm.learn(post)
     texts = [post.text for post in test]
     rows = [
@@ -172,7 +181,8 @@ def personal(arguments: Namespace) -> None:
 if __name__ == "__main__":
     run_parts(
         __doc__,
-        clean=lambda arguments: wikitext(arguments, with_typos=False),
-        typos=lambda arguments: wikitext(arguments, with_typos=True),
-        personal=personal,
+        clean=partial(wikitext, with_typos=False),
+        typos=partial(wikitext, with_typos=True),
+        forum=partial(forum, is_raw=True),
+        content=partial(forum, is_raw=False),
     )

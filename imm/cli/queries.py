@@ -26,6 +26,9 @@ Beginning = Annotated[
         metavar="[TEXT]", help="The beginning of a message, or - for each line of standard input."
     ),
 ]
+Author = Annotated[str | None, typer.Option(help="Who is writing. Others' words may be private.")]
+Thread = Annotated[str | None, typer.Option(help="The thread that they are writing in.")]
+Block = Annotated[list[str] | None, typer.Option(help="Never write this word or phrase. Repeatable.")]
 _GENERATED_AT_ONCE = 256
 OPENER = Opener(InfiniteMarkovModel, "imm.cluster:ShardedLanguageModel")
 
@@ -45,6 +48,9 @@ def predict(
     path: ModelPath,
     text: Beginning = "",
     k: Annotated[int, typer.Option("-k", min=1, help="How many.")] = 10,
+    author: Author = None,
+    thread: Thread = None,
+    block: Block = None,
     ray: Ray = None,
     as_json: AsJson = False,
 ) -> None:
@@ -52,7 +58,7 @@ def predict(
     with OPENER.reading(path, ray) as lm:
         of_bytes = lm.settings["tokens"] == "bytes"
         for context in _texts(text):
-            predictions = lm.predict(context, k)
+            predictions = lm.predict(context, k, author=author, thread=thread, blocked=block or ())
             if not as_json:
                 out.print(ranking((shown(token, of_bytes), p) for token, p in predictions))
                 continue
@@ -64,12 +70,16 @@ def complete(
     path: ModelPath,
     text: Beginning = "",
     k: Annotated[int, typer.Option("-k", min=1, help="How many.")] = 3,
+    author: Author = None,
+    thread: Thread = None,
+    block: Block = None,
+    min_probability: Annotated[float, typer.Option(min=0, max=1, help="Offer nothing less likely.")] = 0.0,
     as_json: AsJson = False,
 ) -> None:
-    """Ways to finish a half-typed word."""
+    """Ways to finish a half-typed word, or to go on after it."""
     lm = OPENER.load(path)
     for typed in _texts(text):
-        completions = lm.complete(typed, k)
+        completions = lm.complete(typed, k, author, thread, block or (), min_probability)
         if as_json:
             for completion in completions:
                 print_json({"typed": typed, **completion._asdict()})
@@ -78,7 +88,7 @@ def complete(
                 (Text.assemble((printable(typed[:start]), "dim"), printable(ending)), probability)
                 for ending, start, probability in completions
             ]
-            out.print(ranking(rows) if rows else "No known word begins like that.")
+            out.print(ranking(rows) if rows else "There is nothing to offer.")
 
 
 def generate(
@@ -91,9 +101,9 @@ def generate(
     top_k: Annotated[int | None, typer.Option(help="Draw among so many likeliest tokens.")] = None,
     top_p: Annotated[float | None, typer.Option(help="Draw among the likeliest, up to this share.")] = None,
     stop: Annotated[list[str] | None, typer.Option(help="End before this string. Repeatable.")] = None,
-    block: Annotated[
-        list[str] | None, typer.Option(help="Never write this word or phrase. Repeatable.")
-    ] = None,
+    author: Author = None,
+    thread: Thread = None,
+    block: Block = None,
     max_copy: Annotated[int | None, typer.Option(help="The most learned tokens to repeat in a row.")] = None,
     max_chars: Annotated[int | None, typer.Option(help="End at a sentence's end within so many.")] = None,
     smoothed: Annotated[bool, typer.Option("--smoothed", help="Draw from the whole distribution.")] = False,
@@ -110,6 +120,8 @@ def generate(
                 *(prompts, max_tokens, temperature, top_k, top_p, int(seeds.integers(2**63)), device),
                 stop=stop or None,
                 min_tokens=min_tokens,
+                author=author,
+                thread=thread,
                 blocked=block or (),
                 max_copy=max_copy,
                 max_chars=max_chars,

@@ -77,7 +77,8 @@ class Guidance:
             there, anywhere = self.guide.word_distribution([origin, Post(origin.text)]).cpu().numpy()
             theirs = self._guides_columns(self.guide.vocabulary)
         guided = np.append(np.log((there + 1e-30) / (anywhere + 1e-30)), 0)[theirs]
-        return np.array([guided, self._authorship.log_ratios(origin.author)[self._memory.columns()]])
+        lifts = self._authorship.lifts(self._authorship.writings(origin.author))
+        return np.array([guided, np.log(lifts[self._memory.columns()])])
 
     def _guides_columns(self, theirs: Sequence[Any]) -> Array:
         """The tokenizers may differ: a token is matched as it is, in lower case, or not at all (-1)."""

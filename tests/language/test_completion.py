@@ -35,7 +35,7 @@ def test_a_word_taught_once_is_offered_at_once(new):
     assert completed(lm, "see you to")[0] == "see you tomorrow"
     assert "the tomorrow" in completed(lm, "the tomo")
     lm.forget(id="note")
-    assert completed(lm, "see you tomor") == []
+    assert completed(lm, "see you tomo") == []
 
 
 @pytest.mark.parametrize(

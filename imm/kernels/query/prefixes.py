@@ -12,6 +12,7 @@ from streams.kernels.pool import pool_top
 _NO_APOSTROPHE, _SWAPPED, _LEFT_OUT, _WRONG_KEY = 0.02, 1e-3, 5e-4, 5e-5
 _APOSTROPHE = ord("'")
 _INITIALS = 4
+_TELLING = 5  # letters; with fewer, a wrong key is forgiven only in a whole word, and an extra one never
 
 
 class Folded(NamedTuple):
@@ -83,8 +84,10 @@ def _slip(own: Array, typed: Array) -> float:
         return _SWAPPED
     if is_left_out:
         return _LEFT_OUT
-    is_wrong = _agreement(own, at + 1, typed, at + 1) == end or _agreement(own, at, typed, at + 1) == end
-    return _WRONG_KEY * is_wrong
+    is_wrong = _agreement(own, at + 1, typed, at + 1) == end
+    if end < _TELLING:
+        return _WRONG_KEY * (is_wrong and own[end - 1] != 0 and own[end] == 0)
+    return _WRONG_KEY * (is_wrong or _agreement(own, at, typed, at + 1) == end)
 
 
 @kernel

@@ -46,11 +46,11 @@ class Writings(NamedTuple):
 
     text: Array  # the latest messages, each behind a marker
     latest: Bag  # of that text
-    words: Array  # of all the messages
+    whole: Bag  # of all the messages
 
 
 _EMPTY = Bag.of(zeros(0, np.int32))
-NO_WRITINGS = Writings(zeros(0, np.int32), _EMPTY, _EMPTY.words)
+NO_WRITINGS = Writings(zeros(0, np.int32), _EMPTY, _EMPTY)
 
 
 def _keep_latest(cache: dict[Any, Any], most: int) -> None:
@@ -106,19 +106,15 @@ class Authorship:
             _keep_latest(self._remembered, _MOST_REMEMBERED)
         return self._remembered[key]  # type: ignore[no-any-return]
 
-    def log_ratios(self, author: str | None) -> Array:
-        """For each word number, the log of how much more the author has used it than their share would be."""
+    def lifts(self, writings: Writings) -> Array:
+        """For each word number: its uses in these writings, over those that their size would explain."""
         memory, ledger = self.messages.memory, self.messages.ledger
-        own = np.zeros(memory.word_limit())
-        if author is None or self.writings(author) is NO_WRITINGS:
-            return own
-        words, counts = self._bags.get(author, _EMPTY)
-        own[words] = counts
-        uses = np.zeros(len(own))
+        own, uses = np.zeros((2, memory.word_limit()), np.float32)
+        own[writings.whole.words] = writings.whole.counts
         known = memory.indexed().uses if memory.closed_size else memory.lexicon.words.cells["uses"]
         uses[: len(known)], uses[:FIRST_WORD] = known, (0, len(ledger.entries))
-        expected = uses * own.sum() / max(uses.sum(), 1)
-        return np.asarray(np.log((own + _IMAGINED_USES) / (expected + _IMAGINED_USES)))
+        share = int(writings.whole.counts.sum()) / max(ledger.tokens, 1)
+        return np.asarray((own + _IMAGINED_USES) / (share * uses + _IMAGINED_USES))
 
     def writings(self, author: str | None = None, thread: str | None = None) -> Writings:
         """Of the author, or else of the thread."""
@@ -131,10 +127,10 @@ class Authorship:
             if not ids:
                 return NO_WRITINGS
             text = self._text(ids if author is None else ids[-_LATEST_MESSAGES:])
-            words = (Bag.of(text) if author is None else self._bags.get(author, _EMPTY)).words
+            whole = Bag.of(text) if author is None else self._bags.get(author, _EMPTY)
             text = text[-_LATEST:].copy()
             text[0] = text[0] if text[0] < 0 else CUT
-            writings = Writings(text, Bag.of(text), words)
+            writings = Writings(text, Bag.of(text), whole)
         self._kept[author, thread] = writings
         _keep_latest(self._kept, _MOST_KEPT)
         return writings

@@ -137,6 +137,8 @@ class _Completer:
             fitting = fitting.compress(self._is_open[fitting["word"]])
         if not len(fitting):
             return [], 0.0
+        if len(factors := self._predictor.factors()):
+            fitting["mass"] *= factors[fitting["word"]]
         total = 0.0
 
         def ranking(count: int) -> Array:
@@ -180,16 +182,17 @@ class _Completer:
         place.words[place.position] = choice.word
         shares = self._sure_words(place, share)
         text, start, further = choice.token, len(place.before), []
-        if len(shares) > 1 or not place.prefix:
+        is_spaced = bool(place.prefix) or (typed.endswith(" ") and text[0].isalnum())
+        if len(shares) > 1 or not is_spaced:
             place.drafting.read(stop := place.position + len(shares))
             first, *further = place.drafting.pieces(stop)
-            if not place.prefix:
+            if not is_spaced:
                 gap, spaces = first[: len(first) - len(first.lstrip())], len(typed) - len(typed.rstrip(" "))
                 if not spaces:
                     text = gap + text
-                elif not gap and not text[0].isalnum() and typed[-spaces - 1 : -spaces].strip():
+                elif not gap and typed[-spaces - 1 : -spaces].strip():
                     start -= spaces
-        while self._offers.blocks(typed[:start], text + "".join(further)):
+        while self._offers.blocked and self._offers.blocks(typed[:start], text + "".join(further)):
             if not further:
                 return None
             further.pop()

@@ -19,7 +19,7 @@ Ranking = Callable[[int], Array]
 """Gives so many best words, as CANDIDATE records."""
 
 _RIVALS = 3
-_SPARE = 4  # words that are ranked beyond those wanted, as some may be withheld
+_SPARE = 2  # words that are ranked beyond those wanted, as some may be withheld
 _TAIL, _REACH = 32, 1000  # tokens and characters of a context, in which a blocked phrase may begin
 
 
@@ -80,11 +80,13 @@ class Offers:
     def _allowed(
         self, ranking: Ranking, words: Array, position: int, count: int, is_wanted: Callable[[int], bool]
     ) -> Iterator[tuple[int, float]]:
-        done = 0
+        done, privacy = 0, self.privacy
         while True:
-            ranked = ranking(min(count, 2**31)).tolist()
-            for words[position], mass in ranked[done:]:
-                if self.allows(words, position) and is_wanted(word := int(words[position])):
+            records = ranking(min(count, 2**31))
+            ranked, suspects = records.tolist(), set(privacy.suspects(records["word"]) if privacy else ())
+            for at, (word, mass) in enumerate(ranked[done:], done):
+                words[position] = word
+                if (at not in suspects or self.allows(words, position)) and is_wanted(word):
                     yield word, mass
                 else:
                     self.withheld += mass

@@ -19,7 +19,7 @@ from streams.text.tokenizers import Packed
 _AUTHOR = (0.02, 250.0), (0.15, 12.0), (0.1, 2.5), (0.15, 2.0)
 _THREAD = (0.04, 85.0), (0.1, 5.0), (0.2, 4.0), (0.15, 2.0)
 _LETTERS_A_WORD = 4
-_LEANING = 0.7  # the power of the author's factors
+_POWERS = 0.5, 0.4  # of a word's lifts for the author and in the thread
 _blend_voices = direct(blend_voices)
 
 
@@ -56,9 +56,16 @@ class PersonalPredictor(LocalPredictor):
         return self._mixed(super().step(words, position, token), words, position)
 
     def factors(self) -> Array:
-        """The default sampler asks no expert. It leans to the words that the author uses more than others."""
-        ratios = self._authorship.log_ratios(self._author)
-        return np.exp(_LEANING * ratios) if ratios.any() else super().factors()
+        """They favour the words that the author and the thread use more than others do."""
+        return self._authorship.remembered(("factors", self._author, self._thread), self._factors)
+
+    def _writings(self) -> tuple[Writings, Writings]:
+        return self._authorship.writings(self._author), self._authorship.writings(thread=self._thread)
+
+    def _factors(self) -> Array:
+        powers = zip(self._writings(), _POWERS, strict=True)
+        lifts = [self._authorship.lifts(each) ** power for each, power in powers if len(each.text)]
+        return np.prod(lifts, axis=0, dtype=np.float64) if lifts else super().factors()
 
     def _mixed(self, score: float, words: Array, position: int) -> float:
         """A word's log-probability, from the one that the model alone gives it."""
@@ -67,7 +74,7 @@ class PersonalPredictor(LocalPredictor):
         return float(np.logaddexp(score, math.log(own)) if own else score) - math.log(blend.summary[0].total)
 
     def _voices(self) -> Voices:
-        own, thread = self._authorship.writings(self._author), self._authorship.writings(thread=self._thread)
+        own, thread = self._writings()
         if not len(text := np.append(own.text, thread.text)):
             return NO_VOICES
         step = _LETTERS_A_WORD if self.tokenizer.name in ("chars", "bytes") else 1

@@ -5,7 +5,7 @@ it. A named author is offered only open words. Nobody is offered a part of a sec
 """
 
 from bisect import bisect, bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -22,7 +22,7 @@ from imm.settings import Settings
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD, SEPARATOR
 from streams.kernels.lexicon import Lexicon
-from streams.text.tokenizers import Tokenizer
+from streams.text.tokenizers import Tokenizer, from_utf8
 from streams.text.vocabulary import spelled
 from streams.text.words import UNSPACED
 
@@ -47,15 +47,25 @@ class Privacy:
         """Whether each word number may be offered at all, or None if all may."""
         return None
 
+    def suspects(self, words: Array) -> Sequence[int]:
+        """The offsets of those words that `allows` might refuse. It is far quicker than asking for each."""
+        if not has_whole_words(self.tokenizer):
+            return range(len(words))
+        suspects: list[int] = []
+        if not self.memory.closed_size:
+            text = from_utf8(spelled(self.memory.lexicon, words, b" "))
+            if SIGN.search(text):
+                tokens = self.memory.tokens(words)
+                suspects = [at for at, token in enumerate(tokens) if SIGN.search(token)]
+        if (is_open := self.open_words()) is not None and not (are_open := is_open[words]).all():
+            return sorted({*suspects, *np.flatnonzero(~are_open).tolist()})
+        return suspects
+
     def first_withheld(self, words: Array, start: int, stop: int) -> int | None:
         """The offset of the first word between these positions that is not allowed."""
-        suspects: Iterable[int] = range(stop - start)
-        if has_whole_words(self.tokenizer):
-            is_open, tokens = self.open_words(), list(map(str, self.memory.tokens(words[start:stop])))
-            suspects = [at for at, token in enumerate(tokens) if not token.isalpha() and SIGN.search(token)]
-            if is_open is not None:
-                suspects = sorted(suspects + np.flatnonzero(~is_open[words[start:stop]]).tolist())
-        return next((at for at in suspects if not self.allows(words, start + at)), None)
+        return next(
+            (at for at in self.suspects(words[start:stop]) if not self.allows(words, start + at)), None
+        )
 
     def allows(self, words: Array, position: int) -> bool:
         """Whether the word at this position may be offered after those before it."""
@@ -117,8 +127,8 @@ class PrivacyByAuthor(Privacy):
     def _open_words(self, least: int) -> Array:
         def work_out() -> Array:
             is_open = self._authorship.writers() >= least
-            is_open[self._authorship.writings(self.author).words] = True
-            is_open[self._authorship.writings(thread=self._thread).words] = True
+            is_open[self._authorship.writings(self.author).whole.words] = True
+            is_open[self._authorship.writings(thread=self._thread).whole.words] = True
             return is_open
 
         return self._authorship.remembered(("open", self.author, self._thread, least), work_out)
