@@ -1,5 +1,6 @@
 """What must not be written: tokens, which are never drawn, and phrases, which are looked for in a draft."""
 
+import unicodedata
 from bisect import bisect
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -37,6 +38,8 @@ class Blocked:
             else:
                 self.tokens.append(each)
         tokenizer.pack(self.tokens, "blocked")
+        sizes = (len(each) * (3 if isinstance(each, str) else 16) for each in self._phrases)
+        self._reach = 16 + max(sizes, default=0)  # characters before a text in which a phrase may begin
 
     @property
     def has_phrases(self) -> bool:
@@ -46,9 +49,12 @@ class Blocked:
         """Whether the token is blocked, or ends a blocked phrase after the tokens `before`."""
         if token in self.tokens:
             return True
-        text = self._tokenizer.continuation("", before)
-        piece = self._tokenizer.continuation(text, [token])
-        return self.has_phrases and self.first_in(text, [piece], None) is not None
+        text = self._tokenizer.continuation("", before[-self._reach :])
+        return self.is_in(text, self._tokenizer.continuation(text, [token]))
+
+    def is_in(self, before: Any, piece: Any) -> bool:
+        """Whether a blocked phrase ends in a piece of text, or of ids, that is to follow `before`."""
+        return self.has_phrases and self.first_in(before[-self._reach :], [piece], None) is not None
 
     def first_in(self, before: str | list[int], pieces: list[Any], limit: int | None) -> int | None:
         """The piece in which the first phrase begins, looking only at `limit` characters of them.
@@ -65,6 +71,17 @@ class Blocked:
         return None
 
 
+def blocked_of(blocked: Iterable[Any], tokenizer: Tokenizer) -> Blocked | None:
+    """For suggestions. An application sends the same list with every key press, so it is checked once."""
+    items = tuple(checks.plural("blocked", blocked))
+    if not items:
+        return None
+    return (_blocked_texts if {*map(type, items)} == {str} else Blocked)(items, tokenizer, False)
+
+
+_blocked_texts = lru_cache(8)(Blocked)
+
+
 def _numerals(ids: Iterable[int]) -> str:
     return "".join(f" {id}" for id in ids)
 
@@ -77,7 +94,9 @@ def _pattern(
         texts = (it if isinstance(it, str) else tokenizer.continuation("", list(it)) for it in phrases)
     else:
         texts = (_numerals(tokenizer.pack(it).tolist()) for it in phrases)
-    longest_first = sorted(filter(str.strip, texts), key=len, reverse=True)
+    forms = {unicodedata.normalize(form, text) for text in texts if text.strip() for form in ("NFC", "NFD")}
+    longest_first = sorted(forms, key=len, reverse=True)
     choices = "|".join(r"\s+".join(map(regex.escape, text.split())) for text in longest_first)
+    choices = regex.sub("['’]", "['’]", choices)
     edge = f"(?:(?<!{letter})|(?!{letter}))"  # anywhere but inside a word
     return regex.compile(f"{edge}(?:{choices or '(?!)'}){edge}", regex.V1 | regex.IGNORECASE)

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Unpack
 
 from imm.learning.batches import ItemInThread
-from imm.queries.blocking import Blocked
+from imm.queries.blocking import blocked_of
 from imm.queries.drafting import detokenized
 from imm.queries.generation import Generation
 from imm.queries.guidance import origin_of
@@ -188,8 +188,8 @@ class LanguageModel(StreamModel):
         return partial(self._privacy, checks.label("author", author), checks.label("thread", thread))
 
     def _offers_for(self, predictor: Predictor, keywords: Mapping[str, Any]) -> Callable[[], Offers]:
-        privacy, given = self._privacy_for(keywords), keywords.get("blocked", ())
-        blocked = None if type(given) is tuple and not given else Blocked(given, self._tokenizer, False)
+        privacy = self._privacy_for(keywords)
+        blocked = blocked_of(keywords["blocked"], self._tokenizer) if "blocked" in keywords else None
         return lambda: Offers(predictor, privacy(), blocked)
 
     def _privacy(self, author: str | None, thread: str | None) -> Privacy | None:

@@ -9,8 +9,7 @@ import numpy as np
 from imm.kernels.blend import CANDIDATE
 from imm.queries.blocking import Blocked
 from imm.queries.predictor import Predictor
-from imm.queries.suggestions.consensus import displaces
-from imm.queries.suggestions.privacy import Privacy, PrivacyByAuthor, has_whole_words
+from imm.queries.suggestions.privacy import Privacy
 from imm.results import Prediction
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD
@@ -20,7 +19,6 @@ Ranking = Callable[[int], Array]
 
 _RIVALS = 3
 _SPARE = 2  # words that are ranked beyond those wanted, as some may be withheld
-_TAIL, _REACH = 32, 1000  # tokens and characters of a context, in which a blocked phrase may begin
 
 
 class Offers:
@@ -39,7 +37,7 @@ class Offers:
             return []
         if not (self.privacy or blocked):
             return predictor.predictions(predictor.best(words, position, k))
-        before = tokens()[-_TAIL:] if blocked else []
+        before = tokens() if blocked else []
 
         def is_wanted(word: int) -> bool:
             if not blocked or word == END_WORD:
@@ -61,18 +59,14 @@ class Offers:
             best.extend(islice(allowed, max(1 + _RIVALS - len(best), 0)))
             return [word for word, _ in best[1 : 1 + _RIVALS]]
 
-        is_named = isinstance(privacy, PrivacyByAuthor) and privacy.author is not None
-        while is_named and best and has_whole_words(self.predictor.tokenizer):
-            assert isinstance(privacy, PrivacyByAuthor)
-            if not displaces(privacy, words, position, best[0][0], rivals):
-                break
+        while privacy and best and privacy.is_displacing(words, position, best[0][0], rivals):
             self.withheld += best.pop(0)[1]
             best.extend(islice(allowed, 1))
         return best[:k]
 
     def blocks(self, before: str, text: str) -> bool:
         """Whether a blocked phrase ends in a text that is to follow another."""
-        return bool(self.blocked and self.blocked.first_in(before[-_REACH:], [text], None) is not None)
+        return bool(self.blocked and self.blocked.is_in(before, text))
 
     def allows(self, words: Array, position: int) -> bool:
         return not self.privacy or self.privacy.allows(words, position)

@@ -16,6 +16,7 @@ from imm.kernels.tree.layout import LEAD
 from imm.memory import Memory
 from imm.queries.spelling import texts_of
 from imm.queries.suggestions.authorship import Authorship
+from imm.queries.suggestions.consensus import Rivals, displaces
 from imm.queries.suggestions.secrets import SIGN, secrets_in
 from imm.queries.suggestions.sources import Sources
 from imm.settings import Settings
@@ -37,8 +38,6 @@ def has_whole_words(tokenizer: Tokenizer) -> bool:
 
 class Privacy:
     """For a model that does not know who wrote what: it withholds every token that looks like a secret."""
-
-    author: str | None = None
 
     def __init__(self, memory: Memory, tokenizer: Tokenizer) -> None:
         self.memory, self.tokenizer = memory, tokenizer
@@ -75,6 +74,10 @@ class Privacy:
         """Whether words that are each allowed may be offered together."""
         return True
 
+    def is_displacing(self, words: Array, position: int, word: int, rivals: Rivals) -> bool:
+        """Whether the best word at a position must give way. See `consensus`."""
+        return False
+
     def _token(self, words: Array, position: int) -> str:
         return str(self.memory.tokens(words[position : position + 1])[0])
 
@@ -91,12 +94,12 @@ class PrivacyByAuthor(Privacy):
         thread: str | None,
     ) -> None:
         super().__init__(authorship.messages.memory, tokenizer)
-        self._authorship, self.ledger = authorship, authorship.messages.ledger
-        self.sources = Sources(self.memory, self.ledger, tokenizer)
-        self.author, self._thread = author, None if author is None else thread
+        self._authorship, self._ledger = authorship, authorship.messages.ledger
+        self._sources = Sources(self.memory, self._ledger, tokenizer)
+        self._author, self._thread = author, None if author is None else thread
         self._least = 1 if author is None else settings.min_authors
         has_text = tokenizer.name != "integers"
-        self._hides_secrets = settings.hide_secrets and has_text and self.ledger.author_count() > 1
+        self._hides_secrets = settings.hide_secrets and has_text and self._ledger.author_count() > 1
 
     def open_words(self) -> Array | None:
         return self._open_words(self._least) if self._least > 1 else None
@@ -115,23 +118,28 @@ class PrivacyByAuthor(Privacy):
         elif not self._hides_secrets and self._least == 1:
             return True
         # The token may be a part of something longer. The text that would be copied shows of what.
-        ending = self.sources.longest_ending(words[max(position - _LONGEST_MATCH, LEAD - 1) : position + 1])
+        ending = self._sources.longest_ending(words[max(position - _LONGEST_MATCH, LEAD - 1) : position + 1])
         if len(ending) < 2 or self._is_open(ending, for_secrets):
             return True
-        sources = self.sources.ends(ending, _SOURCES)
+        sources = self._sources.ends(ending, _SOURCES)
         return all(self._is_open(*whole) for source in sources for whole in self._wholes(source))
 
     def allows_phrase(self, phrase: Array) -> bool:
         return self._is_open(phrase, self._least)
 
+    def is_displacing(self, words: Array, position: int, word: int, rivals: Rivals) -> bool:
+        if self._author is None or not has_whole_words(self.tokenizer):
+            return False
+        return displaces(self._sources, self._author, words, position, word, rivals)
+
     def _open_words(self, least: int) -> Array:
         def work_out() -> Array:
             is_open = self._authorship.writers() >= least
-            is_open[self._authorship.writings(self.author).whole.words] = True
+            is_open[self._authorship.writings(self._author).whole.words] = True
             is_open[self._authorship.writings(thread=self._thread).whole.words] = True
             return is_open
 
-        return self._authorship.remembered(("open", self.author, self._thread, least), work_out)
+        return self._authorship.remembered(("open", self._author, self._thread, least), work_out)
 
     def _is_open(self, phrase: Array, least: int) -> bool:
         if least == 1:
@@ -139,16 +147,16 @@ class PrivacyByAuthor(Privacy):
         if len(phrase) == 1:
             return bool(self._open_words(least)[phrase[0]])
         authors = set()
-        for id in self.sources.holders(phrase):
-            authors.add(author := self.ledger.entries[id].author)
-            is_in_thread = self._thread is not None and self.ledger.threads.get(id) == self._thread
-            if author in (None, self.author) or is_in_thread or len(authors) >= least:
+        for id in self._sources.holders(phrase):
+            authors.add(author := self._sources.author_of(id))
+            is_in_thread = self._thread is not None and self._ledger.threads.get(id) == self._thread
+            if author in (None, self._author) or is_in_thread or len(authors) >= least:
                 return True
         return False
 
     def _wholes(self, position: int) -> Iterator[tuple[Array, int]]:
         """The word and the secrets that the history's token is a part of, and the authors that each needs."""
-        place, size, _, _ = self.ledger.entries[self.sources.id_at(position)]
+        place, size, _, _ = self._ledger.entries[self._sources.id_at(position)]
         first, stop = max(place, position - _REACH), min(place + size, position + _REACH)
         words, texts = self.memory.history[first:stop], texts_of(self.memory, self.tokenizer)
         tokens = _spellings(texts.spellings, words)

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from imm.kernels.experts.recent_text import RECENT
 from imm.queries.search import Search
 from streams.kernels.arrays import Array
 
@@ -17,6 +20,17 @@ class Sources(Search):
 
     def id_at(self, position: int) -> str:
         return self._id_at(position)
+
+    def author_of(self, id: str) -> str | None:
+        return self._ledger.entries[id].author
+
+    @property
+    def recent(self) -> int:
+        """The position where the text begins that the mixture leans on."""
+        return max(self._memory.top - RECENT, 0)
+
+    def recent_uses(self, word: int) -> Array:
+        return self.recent + np.flatnonzero(self._memory.history[self.recent : self._memory.top] == word)
 
     def holders(self, phrase: Array, least: int = 1) -> Iterator[str]:
         """The ids of the messages that hold it, newest first; none if it occurs fewer than `least` times."""
