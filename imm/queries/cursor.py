@@ -14,6 +14,8 @@ from imm.queries.suggestions.offers import Offers
 from imm.results import END, Prediction, Token
 from streams import checks
 from streams.kernels.arrays import Array
+from streams.kernels.batch import UNKNOWN_WORD
+from streams.text.vocabulary import warn_of_untokenized
 
 _HORIZON = REACH + LONGEST_ORDER  # no earlier token matters
 
@@ -69,7 +71,10 @@ class Cursor:
         predictor = self._predictor
         batch = batch_of_token(predictor.tokenizer, token)
         with self._lock:
-            score = predictor.step(*self._context.words(predictor), batch)
+            words, position = self._context.words(predictor)
+            score = predictor.step(words, position, batch)
+            if words[position] == UNKNOWN_WORD:
+                warn_of_untokenized(predictor.tokenizer, predictor.memory.lexicon, [str(token)], "token")
         if token is END:
             self._context = Context([])
         else:

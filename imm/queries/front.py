@@ -26,7 +26,7 @@ from streams.formats import frames
 from streams.kernels.batch import UNKNOWN_WORD
 from streams.kernels.lexicon import word_count
 from streams.text.tokenizers import Message, Packed
-from streams.text.vocabulary import words_of
+from streams.text.vocabulary import warn_of_untokenized, words_of
 
 
 class LanguageModel(StreamModel):
@@ -80,6 +80,7 @@ class LanguageModel(StreamModel):
         predictor = self._predictor_for("log_prob", origin) if origin else self._predictor
         packed = self._tokenizer.pack(message)
         with self._lock:
+            warn_of_untokenized(self._tokenizer, predictor.memory.lexicon, message, "message")
             return float(predictor.scores([packed]).sum())
 
     def perplexity(self, messages: Iterable[Message], learn: bool = False, *, guided: bool = False) -> float:

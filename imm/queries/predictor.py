@@ -15,10 +15,11 @@ from imm.kernels.query.sample import continue_words
 from imm.kernels.query.score import order_posterior, score, score_word
 from imm.kernels.query.top_k import predict, predict_among
 from imm.kernels.state import State, for_another_thread
-from imm.kernels.tree.layout import LEAD, START, nodes_in_order
+from imm.kernels.tree.layout import BLOCK, LEAD, START, nodes_in_order
 from imm.memory import Memory
 from imm.queries.drafting import Drafting, detokenized
 from imm.queries.options import SamplingOptions
+from imm.queries.scoring import tree_scores
 from imm.results import END, Explanation, Phrase, Prediction, Token
 from streams.kernels.arrays import Array, zeros
 from streams.kernels.batch import END_WORD, FIRST_WORD, Batch
@@ -123,6 +124,9 @@ class LocalPredictor(Predictor):
     def scores(self, messages: list[Packed], state: State | None = None) -> Array:
         batch = self.tokenizer.batch(messages)
         count = len(batch.tokens) + len(messages)
+        if count >= BLOCK and self.memory.state.mixer is None:
+            scores, spellings, _ = tree_scores(state or self.memory.state, batch)
+            return scores + spellings
         probabilities, scores = np.empty(count), np.empty(count)
         words = np.empty(count + LEAD * len(batch.bounds), np.int32)
         self.kernels.score(state or self.memory.state, batch, words, probabilities, scores)

@@ -87,7 +87,12 @@ def test_an_id_that_was_never_seen_is_unknown():
 
 @pytest.mark.parametrize(
     "ask",
-    [InfiniteMarkovModel.count, InfiniteMarkovModel.find],
+    [
+        InfiniteMarkovModel.log_prob,
+        InfiniteMarkovModel.count,
+        InfiniteMarkovModel.find,
+        lambda lm, tokens: [lm.cursor().push(token) for token in tokens],
+    ],
 )
 def test_texts_that_are_passed_as_tokens_get_a_warning(ask):
     lm = InfiniteMarkovModel(adaptive=False)
