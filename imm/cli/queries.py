@@ -206,9 +206,11 @@ def export(
     ] = None,
     arpa: Annotated[bool, typer.Option("--arpa", help="The only format, so this may be left out.")] = True,
     order: Annotated[int, typer.Option(help="The longest n-gram: 2 to 6.")] = 5,
+    min_count: Annotated[int, typer.Option(min=1, help="Leave out words and n-grams that are rarer.")] = 1,
+    min_authors: Annotated[int, typer.Option(min=1, help="Leave out those that fewer have written.")] = 1,
 ) -> None:
     """Write the tree as an ARPA n-gram file, which KenLM and most decoders read."""
     lm, target = OPENER.load(path), output or named_output or path.with_suffix(".arpa")
     check_is_not_model(target, path)
-    lm.export_arpa(target, order)
+    lm.export_arpa(target, order, min_count, min_authors)
     print_line(f"Wrote {target}.")
