@@ -16,9 +16,10 @@ from benchmarks.common import print_table
 from benchmarks.support.http_client import Connection, load, request, serve
 from benchmarks.support.zipf_text import TOKENS_A_MESSAGE, messages
 from imm import InfiniteMarkovModel
+from imm.server import limits
 
 TOKENS_A_SECOND, MESSAGES_A_LESSON = 20_000, 8
-SAVE_SECONDS = 3
+SAVE_SECONDS, LONG_SCORES = 3, 8
 MIX = {"predict": 70, "learn": 12, "complete": 8, "forget": 3, "score": 2, "stats": 2, "generate": 2, "v1": 1}
 
 
@@ -60,6 +61,11 @@ def throughput(port, count):
     )
 
 
+def spread(waits):
+    median, p99, worst = 1000 * np.percentile(waits, [50, 99, 100])
+    return f"99th percentile {p99:.1f} ms; median {median:.1f}, worst {worst:.0f}, of {len(waits):,}"
+
+
 def teach_steadily(teach, lines, done):
     start = time.perf_counter()
     for at in range(0, len(lines), MESSAGES_A_LESSON):
@@ -83,12 +89,32 @@ def latency(port, path, route, teach, seconds, first):
         rate = (json.loads(client.ask(request("/stats")))["tokens"] - before) / (time.perf_counter() - start)
         done.set()
         teacher.result()
-    median, p99, worst = 1000 * np.percentile(waits, [50, 99, 100])
     return (
         f"`/predict` while {route} teaches {rate:,.0f} tokens a second, with {len(versions) - 1} saves",
-        f"99th percentile {p99:.1f} ms; median {median:.1f}, worst {worst:.0f}, of {len(waits):,}",
+        spread(waits),
         "under 10 ms",
     )
+
+
+def short_among_long(port, seconds):
+    long = request("/score", text=" ".join(messages(1000, 10**9))[: limits.TEXT_LENGTH])
+    waits, done = [], threading.Event()
+
+    def score_long_texts():
+        with Connection(port) as client:
+            while not done.is_set():
+                client.ask(long)
+
+    with Connection(port) as client, ThreadPoolExecutor(LONG_SCORES) as threads:
+        others, start = [threads.submit(score_long_texts) for _ in range(LONG_SCORES)], time.perf_counter()
+        while (sent := time.perf_counter()) < start + seconds:
+            client.ask(request("/score", text="a short text"))
+            waits.append(time.perf_counter() - sent)
+            time.sleep(0.002)
+        done.set()
+        for other in others:
+            other.result()
+    return f"a short `/score` beside {LONG_SCORES} of the longest", spread(waits), ""
 
 
 def mixed_requests(count, first):
@@ -130,6 +156,7 @@ def figures(scale):
             serve(path, "--follow", log, "--every", str(SAVE_SECONDS)) as (_, port),
         ):
             yield from throughput(port, int(2000 * scale))
+            yield short_among_long(port, 10 * scale)
             yield latency(
                 port, path, "`--follow`", lambda lines: print("\n".join(lines), file=file), 10 * scale, 10**6
             )

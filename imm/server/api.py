@@ -1,6 +1,7 @@
 """The server's own endpoints: one for each verb of the model."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
@@ -29,20 +30,20 @@ def add_endpoints(router: APIRouter, live: LiveModel) -> None:
     @router.post("/predict", response_model=schemas.Predictions)
     async def predict(body: schemas.Predict) -> Response:
         """The likeliest tokens after the beginning of a message."""
-        executor = live.executor_for(body.context) if body.k <= _SHORT_K else live.long
+        executor = live.executor_for(body.context, body.blocked) if body.k <= _SHORT_K else live.long
         if body.readable and live.token_text.has_text and lm.tokenizer.size:
-            cursor = await executor.run(lm.cursor, body.context)
+            cursor = await executor.run(partial(lm.cursor, body.context, **body.asker()))
             best = await executor.collect(readable_predictions(live.token_text, cursor, body.k))
         else:
-            best = await (live.ask if executor is live.short else executor.run)(
-                lm.predict, body.context, body.k
-            )
+            ask = live.ask if executor is live.short else executor.run
+            best = await ask(partial(lm.predict, body.context, body.k, **body.asker()))
         return reply({"predictions": [{"token": None if t is END else t, "probability": p} for t, p in best]})
 
     @router.post("/complete", response_model=schemas.Completions)
     async def complete(body: schemas.Complete) -> Response:
         """Ways to finish a half-typed word, or after a space, to go on."""
-        completions = await live.executor_for(body.typed).run(lm.complete, body.typed, body.k)
+        query = partial(lm.complete, body.typed, body.k, min_probability=body.min_probability, **body.asker())
+        completions = await live.executor_for(body.typed, body.blocked).run(query)
         return reply({"completions": [completion._asdict() for completion in completions]})
 
     @router.post("/score", response_model=schemas.Scored)

@@ -5,13 +5,15 @@ import pickle
 import secrets
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import suppress
+from itertools import product
 from typing import Any, TypeVar
 
 from fastapi import HTTPException
 
 from imm.model import InfiniteMarkovModel
+from imm.results import END
 from imm.server.curve import Curve
 from imm.server.executors import Executor
 from imm.server.replies import OUT_OF_ROOM
@@ -25,7 +27,7 @@ from streams.runtime.log import log
 
 Answer = TypeVar("Answer")
 _REFRESH_SECONDS, _RETRY_SECONDS = 0.1, 1.0  # a refresh that fails may have read the whole file first
-_SHORT_TEXT = 1000  # characters or ids
+_SHORT_TEXT, _SHORT_BLOCKED = 1000, 100  # characters, up to which a query is too brief to hold up others
 _PORTION = 1024  # characters that a source teaches at a time; queries get their turn in between
 
 
@@ -64,8 +66,9 @@ class LiveModel:
             return "the latest save failed"
         return self._trouble
 
-    def executor_for(self, text: Sized) -> Executor:
-        return self.short if len(text) <= _SHORT_TEXT else self.long
+    def executor_for(self, text: Sized, blocked: Iterable[str | int] = ()) -> Executor:
+        is_short = len(text) <= _SHORT_TEXT and sum(len(str(each)) for each in blocked) <= _SHORT_BLOCKED
+        return self.short if is_short else self.long
 
     async def ask(self, query: Callable[..., Answer], *arguments: Any) -> Answer:
         """Run a short query at once, unless the model is busy: handing it to a thread costs more."""
@@ -137,13 +140,15 @@ class LiveModel:
         """Load every kernel now, so that no request waits for the compiler. Changes are tried on a twin."""
         twin = InfiniteMarkovModel(self.lm.tokenizer, self.lm.settings["adaptive"])
         message = "a warm word" if self.token_text.has_text else [0]
-        id = twin.learn(message)
-        for lm in twin, self.lm:
-            lm.cursor(message).push(lm.predict(message)[0].token)
+        id, _ = (twin.learn(message, author=author, thread="a") for author in "ab")
+        askers: list[dict[str, Any]] = [{}, {"author": "a", "thread": "a"}]
+        for lm, asker in product((twin, self.lm), askers):
+            lm.predict(message, **asker)
+            lm.cursor(message, **asker).push(END)
             lm.explain(message)
-            lm.generate(message, 2)
-            if self.token_text.has_text:
-                lm.complete("a wa")
+            lm.generate(message, 2, **asker)
+            for typed in ("a wa", "a wram") if self.token_text.has_text else ():
+                lm.complete(typed, **asker)
         pickle.dumps(twin)  # a save is forked, and would load the kernels for it anew each time
         twin.copied(message, 1)
         twin.forget(id)

@@ -41,22 +41,38 @@ class Body(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 
 
-class Predict(Body):
+class Asking(Body):
+    """Of every request that suggests or generates, so that the model can keep its rules of privacy."""
+
+    author: Label | None = Field(None, description="Who asks. It is trusted, so authenticate it.")
+    thread: Label | None = Field(None, description="Where they write. It is trusted too.")
+    blocked: list[Stop | int] = Field(
+        [], max_length=limits.BLOCKED, description="Words and phrases never to offer."
+    )
+
+    def asker(self) -> dict[str, Any]:
+        """Those of the three that are given, as the model's keywords."""
+        fields = ("author", self.author), ("thread", self.thread), ("blocked", self.blocked or None)
+        return {name: value for name, value in fields if value is not None}
+
+
+class Predict(Asking):
     context: Message = Field("", examples=["See you"])
     k: int = Field(10, ge=0, le=limits.K)
     readable: bool = Field(False, description="Give bytes and word pieces as text, in whole characters.")
 
 
-class Complete(Body):
+class Complete(Asking):
     typed: Text = Field(examples=["See you tomo"])
     k: int = Field(3, ge=0, le=limits.COMPLETIONS)
+    min_probability: float = Field(0.0, ge=0, le=1, description="Offer nothing less likely.")
 
 
 class Score(Body):
     text: Message = Field(examples=["See you tomorrow."])
 
 
-class Generate(Body):
+class Generate(Asking):
     prompt: Message = Field("", examples=["See"])
     max_tokens: MaxTokens = 100
     min_tokens: MaxTokens = 0
@@ -69,9 +85,6 @@ class Generate(Body):
     max_chars: int | None = Field(
         None, ge=1, description="End at a sentence's end within so many characters."
     )
-    blocked: list[Stop | int] = Field(
-        [], max_length=limits.BLOCKED, description="Words and phrases never to write."
-    )
     smoothed: bool = Field(False, description="Draw from the whole distribution, as the paper does.")
     stream: bool = Field(False, description="Answer in pieces, as Server-Sent Events.")
 
@@ -80,6 +93,7 @@ class Learn(Body):
     text: Message = Field(examples=["See you tomorrow."])
     id: Label | None = Field(None, description="A known id replaces its message.", examples=[_EXAMPLE_ID])
     author: Label | None = None
+    thread: Label | None = None
 
 
 class LearnMany(Body):

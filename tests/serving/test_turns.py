@@ -69,6 +69,18 @@ def test_endless_requests_let_short_ones_by_and_end_with_their_clients(
     eventually(lambda: gc.collect() >= 0 and not running)
 
 
+def test_the_model_may_change_in_the_middle_of_a_long_score(empty_server):
+    lm = empty_server.lm
+    id = lm.learn("See you")
+    before, stream = lm.explain(LONG), lm.explain_stream(LONG)
+    first = next(stream)
+    lm.forget(id)
+    lm.learn("other words, which take the same numbers")
+    explained = [first, *stream]
+    assert [each.log_prob for each in explained] == [each.log_prob for each in before]
+    assert explained[-2].orders == lm.explain(LONG)[-2].orders != before[-2].orders
+
+
 def test_a_change_is_finished_though_its_client_has_left(empty_server, monkeypatch):
     server, begun, left = empty_server, threading.Event(), threading.Event()
 

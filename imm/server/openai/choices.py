@@ -31,15 +31,16 @@ class Choice:
 
     Exhaust `read_prompt` before `generate`. The model may learn, forget or be refreshed between two steps.
     `logprobs` is how many alternatives each entry lists. With None there are no entries.
+    `asker` has the author, thread and blocked words, which hold for the alternatives as for the draws.
     """
 
-    def __init__(self, live: LiveModel, prompt: str | list[int], logprobs: int | None) -> None:
+    def __init__(self, live: LiveModel, prompt: str | list[int], logprobs: int | None, **asker: Any) -> None:
         self._lm, self._token_text, self._logprobs = live.lm, live.token_text, logprobs
         self._given, self._prompt = (
             prompt,
             prompt if isinstance(prompt, str) else live.token_text.text(prompt),
         )
-        self._cursor = self._lm.cursor()
+        self._asker, self._cursor = asker, self._lm.cursor(**asker)
         self._offset, self._before = 0, ""
         self.generated = 0  # tokens, the end included
 
@@ -48,7 +49,7 @@ class Choice:
             for token, part in zip(tokens, self._token_text.parts(self._prompt, tokens), strict=True):
                 yield Step(part, self._entry(part, [token]))
             return
-        self._cursor = self._lm.cursor(self._given)
+        self._cursor = self._lm.cursor(self._given, **self._asker)
         self._offset, self._before = len(self._prompt), self._prompt[-_SPACING_CONTEXT:]
         if echo:
             yield Step(self._prompt)
@@ -58,7 +59,8 @@ class Choice:
         # Given the stop strings, the model would join the tokens that it holds back, and each needs an entry.
         scanner = StopScanner(stops)
         smoothed = self._logprobs is not None  # so that the listed probabilities are those of the draws
-        for piece in self._lm.generate_stream(self._prompt, max_tokens, smoothed=smoothed, **sampling):
+        options = {**sampling, **self._asker, "smoothed": smoothed}
+        for piece in self._lm.generate_stream(self._prompt, max_tokens, **options):
             tokens = self._lm.tokenizer.encode(piece)
             self.generated = min(self.generated + max(len(tokens), 1), max_tokens)
             yield Step(scanner.push(piece), self._entry(piece, tokens))

@@ -64,7 +64,7 @@ class _Job:
         request = self._request
         for index in range(len(request.prompts) * request.n):
             which, repeat = divmod(index, request.n)
-            choice = Choice(self._live, request.prompts[which], request.logprobs)
+            choice = Choice(self._live, request.prompts[which], request.logprobs, **request.asker())
             drawn = choice.generate(request.max_tokens, request.stops, **request.sampling(repeat))
             yield from ((index, step) for step in chain(choice.read_prompt(request.echo), drawn))
             self._generated += choice.generated

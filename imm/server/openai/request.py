@@ -5,14 +5,14 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from imm.server import limits
-from imm.server.schemas import Body, MaxTokens, Message, Stops
+from imm.server.schemas import Asking, MaxTokens, Message, Stops
 from streams.errors import BadValue
 
 _NEUTRAL: dict[str, Any] = {"frequency_penalty": 0, "presence_penalty": 0, "logit_bias": {}, "suffix": ""}
 _SEED_STRIDE = 0x9E3779B97F4A7C15  # far apart, so that the choices of nearby seeds differ too
 
 
-class CompletionRequest(Body):
+class CompletionRequest(Asking):
     # Clients send fields that are meant for other servers.
     model_config = ConfigDict(extra="ignore")
 

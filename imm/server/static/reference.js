@@ -16,12 +16,13 @@ function typeOf(schema) {
 }
 
 function* rows(schema, prefix = "") {
-  for (const [name, field] of Object.entries(schema?.properties ?? {})) {
+  const mainFirst = ([, first], [, second]) => ("examples" in second) - ("examples" in first);
+  for (const [name, field] of Object.entries(schema?.properties ?? {}).sort(mainFirst)) {
     const usual = "default" in field ? `Default ${JSON.stringify(field.default)}.` : "";
     const cells = [prefix + name, typeOf(field), `${field.description ?? ""} ${usual}`];
     yield element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
     yield* rows(resolved(field.items), `${prefix}${name}[].`);
-    yield* rows(field.$ref && resolved(field), `${prefix}${name}.`);
+    yield* rows(resolved(field.anyOf?.[0] ?? field), `${prefix}${name}.`);
   }
 }
 
