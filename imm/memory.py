@@ -101,8 +101,8 @@ class Memory:
         index = self.index
         if index and self._indexed_version == self.version and index.occurrences.history is self.history:
             return index
-        self.index, root = None, self.tree.nodes.cells[ROOT]  # a failure must not leave half an index
-        tokens = min(int(root.stops) + int(root.passes), self.top)  # a driver of shards has no history
+        self.index, nodes = None, self.tree.nodes.cells  # a failure must not leave half an index
+        tokens = min(nodes["stops"].item(ROOT) + nodes["passes"].item(ROOT), self.top)  # 0 with shards
         if not (index and index.suits(tokens)):
             index = OccurrenceIndex(self.history, tokens, self.closed_size)
         index.catch_up(self.history, self.top)

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
-from itertools import islice
+from itertools import islice, repeat
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
 from imm.kernels.learn.tasks import ADMIT, Task
 from imm.kernels.spacing import new_spacing
+from imm.learning.batches import batches
 from imm.learning.messages import Messages
 from imm.learning.writer import Writer
 from imm.memory import Memory
@@ -38,7 +39,7 @@ from streams.errors import BadType, BadValue
 from streams.events import Post
 from streams.formats import frames
 from streams.storage.modelfile import Contents, replace_file
-from streams.text.tokenizers import Message, make_tokenizer
+from streams.text.tokenizers import Message, Packed, make_tokenizer
 from streams.text.vocabulary import Vocabulary, warn_of_untokenized
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from imm.dense.predictor import DensePredictor
 
 _MESSAGES_A_WORKER = 2048  # scored in one hold of the lock
+_LONG_BATCH = 1 << 17  # bytes or ids
 _MESSAGES_A_SWEEP = 256
 _TOKENS_EXPLAINED = 128  # in one hold of the lock
 
@@ -186,14 +188,14 @@ class InfiniteMarkovModel(LanguageModel):
     def score_many(self, messages: Iterable[Message], end: bool = True) -> list[Score]:
         """A score for each message, to filter or rank them by. Without `end`, each may be unfinished.
 
-        Unlike `log_prob`, it asks the tree alone, so neither the latest text nor the message's own repeats
-        count. An unknown word costs the same however it is spelled.
+        Unlike `log_prob`, it asks the tree alone, so the latest text does not count. An unknown word costs
+        a little more than the rarest known one however it is spelled, and a message pays for a loop.
         """
         end, scores = checks.flag("end", end), []
-        for packed in self._batches(messages):
+        for packed in self._long_batches(messages):
             batch = self._tokenizer.batch(packed)
             with self._lock:
-                scores += message_scores(self._memory.state, batch, end)
+                scores += message_scores(self._memory.state, self._tokenizer, batch, end)
         return scores
 
     def explain(self, message: Message) -> list[Explanation]:
@@ -416,9 +418,16 @@ class InfiniteMarkovModel(LanguageModel):
     def _tree_size(self) -> tuple[int, int]:
         return int(self._memory.tree.census[0].nodes), 0
 
+    def _long_batches(self, messages: Iterable[Message]) -> Iterator[list[Packed]]:
+        """For the tree alone, which is quick enough to score more in one hold of the lock."""
+        packed = map(self._tokenizer.pack, frames.messages("messages", messages), repeat("each of messages"))
+        for batch in batches(zip(packed, repeat(None), repeat(None)), _LONG_BATCH):
+            yield [each for each, _, _ in batch]
+
     def _total_score(self, messages: Iterable[Message]) -> tuple[float, int]:
         if (workers := self.workers) == 1:
-            return super()._total_score(messages)
+            cut = self._batches if self._settings.adaptive else self._long_batches
+            return self._sum_scores((self._predictor, packed) for packed in cut(messages))
         stream, total, count = iter(frames.messages("messages", messages)), 0.0, 0
         while group := list(islice(stream, workers * _MESSAGES_A_WORKER)):
             with self._lock:  # the threads do the packing too

@@ -18,9 +18,7 @@ def assert_walks_as_one_token_does(lm, messages):
     lay_out_messages(memory.state._replace(mixer=None), batch, words, expected)
     positions = np.flatnonzero(words >= 0)
     probabilities_at(memory.tree, memory.closed_size, words, positions, expected)
-    assert tree_scores(memory.state, batch).log_probabilities == pytest.approx(
-        np.log(expected[: len(positions)]), rel=1e-12
-    )
+    assert (tree_scores(memory.state, batch)[0] == np.log(expected[: len(positions)])).all()
 
 
 @pytest.mark.kernels
@@ -46,17 +44,27 @@ def test_a_hash_that_matches_by_chance_changes_no_score():
     assert_walks_as_one_token_does(lm, BOOK[:60])
 
 
-def test_a_plain_models_score_of_known_words_is_their_log_prob():
-    lm = InfiniteMarkovModel(adaptive=False)
-    lm.learn_many(TEA)
-    text = "the milk is on the stove"
-    whole, each = lm.log_prob(text), [token.log_prob for token in lm.explain(text)]
-    assert lm.score_many([text]) == [pytest.approx(Score(whole, 7, 0, math.exp(-whole / 7)))]
-    assert lm.score_many([text, ""], end=False) == [
-        pytest.approx(Score(sum(each[:-1]), 6, 0, math.exp(-sum(each[:-1]) / 6))),
+def test_a_score_is_the_trees_with_an_even_choice_under_its_root():
+    words = InfiniteMarkovModel(adaptive=False, max_order=1, discount=0.5, strength=1)
+    words.learn("a b a")
+    new = (1 + 0.5 * 3) / (1 + 4) / 2049  # three tables, of a, b and the end; four customers
+    each = [math.log(own / (1 + 4) + new) for own in (1.5, 0, 0.5)]
+    assert words.score_many(["a zzz"]) == [pytest.approx(Score(sum(each), 3, 1, math.exp(-sum(each) / 3)))]
+    assert words.score_many(["a zzz", ""], end=False) == [
+        pytest.approx(Score(sum(each[:2]), 2, 1, math.exp(-sum(each[:2]) / 2))),
         Score(0, 0, 0, 1),
     ]
-    assert lm.perplexity([text] * 99) == pytest.approx(math.exp(-whole / 7))
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize(("tokens", "price"), [("words", 2048), ("bytes", 256)])
+@pytest.mark.parametrize("turn", ["ha ", "ha ha ho ", "the tea is in the pot "])
+def test_a_loop_costs_dear_even_if_the_model_has_learned_it(tokens, price, turn):
+    lm = InfiniteMarkovModel(tokens, adaptive=False, max_order=9)
+    lm.learn(turn * 20)
+    twice, long, longer = lm.score_many([turn * 2, turn * 12, turn * 13], end=False)
+    assert twice.perplexity < 20
+    assert long.log_prob - longer.log_prob == pytest.approx((longer.tokens - long.tokens) * math.log(price))
 
 
 def test_scores_depend_neither_on_the_batch_nor_on_the_latest_text(book):
@@ -71,7 +79,7 @@ def test_repeats_earn_nothing_and_an_unknown_word_has_one_price(book):
     sentence, spam, foreign, short, long = book.score_many(
         [good, "value " * 200, "Tämä lause on suomea eikä englantia", f"{good} qq", f"{good} {url}"]
     )
-    assert sentence.perplexity < long.perplexity < spam.perplexity < foreign.perplexity
+    assert sentence.perplexity < long.perplexity < 1000 < min(spam.perplexity, foreign.perplexity)
     assert short == long
     assert (sentence.unknown, long.unknown, foreign.unknown) == (0, 1, 5)
 

@@ -85,14 +85,15 @@ def score(state: State, batch: Batch, words: Array, probabilities: Array, spelli
 
 @entry
 def score_by_tree(
-    tree: Tree, closed_size: int, walks: Walks, words: Array, positions: Array, scores: Array, known: Array
+    tree: Tree, closed_size: int, walks: Walks, words: Array, positions: Array, scores: Array, seen: Array
 ) -> None:
-    """The tree's probability of the word at each position, and whether it has seen that word at all."""
+    """The tree's probability of the word at each position. `seen` gets the word, or if new, UNKNOWN_WORD."""
     for first in range(0, len(positions), len(walks.walkers)):
         some = positions[first : first + len(walks.walkers)]
         walk_together(tree, closed_size, walks, words, some, scores[first:])
         for number in range(len(some)):
-            known[first + number] = walks.walkers[number].is_known
+            walker = walks.walkers[number]
+            seen[first + number] = walker.word * (walker.is_known | (walker.word == END_WORD))
 
 
 @entry
