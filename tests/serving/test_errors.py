@@ -68,11 +68,16 @@ def test_our_fault_in_following_a_source_is_logged_with_its_traceback(empty_serv
     assert "Traceback" in caplog.text
 
 
-def reaches_the_model(schema, body):
-    try:
-        return bool(schema.model_validate(body))
-    except ValidationError:
-        return False
+def worth_sending(schema, bodies):
+    """Those that reach the model, and one for each way in which the schema refuses the others."""
+    refused = {}
+    for body in bodies:
+        try:
+            schema.model_validate(body)
+            yield body
+        except ValidationError as error:
+            refused[tuple((each["loc"], each["msg"]) for each in error.errors())] = body
+    yield from refused.values()
 
 
 @pytest.mark.parametrize("tokens", ["words", "chars", "bytes", 4])
@@ -83,9 +88,9 @@ def test_no_odd_value_is_taken_for_our_fault(tmp_path, tokens):
         faults = []
         for path, schema in BODIES.items():
             base = {name: value for name, value in usual.items() if name in schema.model_fields}
-            for body in ({**base, name: value} for name in schema.model_fields for value in ODD_VALUES):
-                if tokens == "words" or reaches_the_model(schema, body):  # the rest are refused alike by all
-                    response = server.send_json(path, body)
-                    if response.status_code not in (200, 400) or "server_error" in response.text:
-                        faults.append((path, body))
+            bodies = ({**base, name: value} for name in schema.model_fields for value in ODD_VALUES)
+            for body in worth_sending(schema, bodies):
+                response = server.send_json(path, body)
+                if response.status_code not in (200, 400) or "server_error" in response.text:
+                    faults.append((path, body))
         assert not faults
