@@ -26,7 +26,7 @@ def serve(
     host: Annotated[str, typer.Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
     token: Token = None,
-    read_only: Annotated[bool, typer.Option("--read-only", help="Refuse changes from clients.")] = False,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Refuse changes and searches.")] = False,
     every: Every = 60.0,
     max_memory: MaxMemory = None,
     format: Format = None,
