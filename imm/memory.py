@@ -102,7 +102,7 @@ class Memory:
         if index and self._indexed_version == self.version and index.occurrences.history is self.history:
             return index
         self.index, nodes = None, self.tree.nodes.cells  # a failure must not leave half an index
-        tokens = min(nodes["stops"].item(ROOT) + nodes["passes"].item(ROOT), self.top)  # 0 with shards
+        tokens = self.top and nodes["stops"].item(ROOT) + nodes["passes"].item(ROOT)  # shards hold their own
         if not (index and index.suits(tokens)):
             index = OccurrenceIndex(self.history, tokens, self.closed_size)
         index.catch_up(self.history, self.top)

@@ -25,7 +25,7 @@ class OccurrenceIndex:
     def __init__(self, history: Array, tokens: int, closed_size: int) -> None:
         """`tokens` is how many the history holds."""
         chains = zeros((tokens + _SLACK) // _TOKENS_A_CHAIN, CHAIN)
-        self.occurrences = Occurrences(history, chains, with_length(zeros(1, np.int32), 3 * tokens // 2))
+        self.occurrences = Occurrences(history, chains, with_length(zeros(1, np.int32), 5 * tokens // 3))
         self.uses = zeros(closed_size and FIRST_WORD + closed_size, np.int32)  # of ids; a lexicon has its own
         self.top, self._first_tokens, self._erased = LEAD, tokens, 0
         self._late: list[int] = []

@@ -114,12 +114,17 @@ def speed(arguments: Namespace) -> None:
     for corpus, train, test in corpora(arguments):
         with as_file(train) as text:
             peer = load_kenlm(build_kenlm(text))
-        plain, default = learned(train), learned(train, adaptive=True)
+        plain, adaptive, default = (
+            learned(train),
+            learned(train, adaptive=True),
+            learned(train, "words", True),
+        )
         work = {
             "KenLM's `score`": lambda: list(map(peer.score, test)),  # noqa: B023
             "plain `perplexity`": partial(plain.perplexity, test),
             "plain `score_many`": partial(plain.score_many, test),
-            "adaptive `score_many`": partial(default.score_many, test),
+            "adaptive `score_many`": partial(adaptive.score_many, test),
+            'the same with `tokens="words"`': partial(default.score_many, test),
         }
         rounds = [[cpu_seconds(each, collect=False) for each in work.values()] for _ in range(ROUNDS)]
         times = dict(zip(work, np.min(rounds, axis=0), strict=True))

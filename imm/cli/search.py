@@ -15,6 +15,7 @@ from streams.errors import BadValue
 from streams.text.escaping import printable
 
 _AROUND = 36  # characters on each side of a match
+_WHY_NONE = " Only whole tokens match, and case counts."
 
 
 def search(
@@ -34,13 +35,14 @@ def search(
     lm = OPENER.load(path)
     if copied:
         _show_copies(lm, text, min_tokens, as_json)
-    elif not longest:
-        _show_matches(lm, lm.count(text), lm.find(text, k), as_json)
-    elif match := lm.longest_match(text):
-        ending = lm.text(match.id)[match.start : match.end]
-        _show_matches(lm, lm.count(ending), lm.find(ending, k), as_json)
+    elif longest:
+        matches = [match] if (match := lm.longest_match(text)) else []
+        _show_matches(lm, matches, {}, "The longest ending:" if matches else "No ending occurs.", as_json)
     else:
-        _show_matches(lm, 0, [], as_json)
+        count, matches = lm.count(text), lm.find(text, k)
+        remark = f" The newest {len(matches):,}:" if 0 < len(matches) < count else ""
+        heading = f"{counted(count, 'occurrence')}.{remark if count else _WHY_NONE}"
+        _show_matches(lm, matches, {"count": count}, heading, as_json)
 
 
 def _standard_input() -> str:
@@ -50,14 +52,15 @@ def _standard_input() -> str:
         raise BadValue("standard input is not UTF-8") from None
 
 
-def _show_matches(lm: InfiniteMarkovModel, count: int, matches: list[Match], as_json: bool) -> None:
+def _show_matches(
+    lm: InfiniteMarkovModel, matches: list[Match], facts: dict[str, int], heading: str, as_json: bool
+) -> None:
     texts = {id: lm.text(id) for id in {match.id for match in matches}}
     if as_json:
         rows = [{**match._asdict(), "text": _plain(texts[match.id])} for match in matches]
-        print_json({"count": count, "matches": rows})
+        print_json({**facts, "matches": rows})
         return
-    newest = f" The newest {len(matches):,}:" if 0 < len(matches) < count else ""
-    print_line(f"{counted(count, 'occurrence')}.{newest}")
+    print_line(heading)
     sources = [_line(f"{id} by {author}" if author else id) for id, author, _, _ in matches]
     width = max(map(len, sources), default=0)
     for source, (id, _, start, end) in zip(sources, matches, strict=True):

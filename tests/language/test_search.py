@@ -98,7 +98,7 @@ class Searching(RuleBasedStateMachine):
 
 
 TestSearching = Searching.TestCase
-TestSearching.settings = settings(max_examples=80, stateful_step_count=30)
+TestSearching.settings = settings(stateful_step_count=25)
 
 
 @pytest.mark.kernels

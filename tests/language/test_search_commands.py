@@ -27,10 +27,9 @@ def test_search_counts_and_shows_the_newest(model):
         "m2 by ann  the milk is in the jug",
     ]
     match = {"id": "m1", "author": "ann", "start": 8, "end": 21, "text": TEA[1]}
-    assert records("search", "-", "--longest", *model, input="it is in the pot\n") == [
-        {"count": 1, "matches": [match]}
-    ]
-    assert imm("search", "walrus", "--longest", *model) == "0 occurrences.\n"
+    assert records("search", "-", "--longest", *model, input="it is in the pot\n") == [{"matches": [match]}]
+    assert imm("search", "walrus", "--longest", *model) == "No ending occurs.\n"
+    assert records("search", "walrus", *model) == [{"count": 0, "matches": []}]
 
 
 def test_search_lists_copies(model):
