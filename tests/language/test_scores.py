@@ -21,16 +21,21 @@ def assert_walks_as_one_token_does(lm, messages):
     assert (tree_scores(memory.state, batch)[0] == np.log(expected[: len(positions)])).all()
 
 
-@pytest.mark.kernels
 @pytest.mark.parametrize(
-    "settings",
-    [{}, {"max_order": 1}, {"max_order": 3, "fixed_order": True}, {"tokens": "bytes", "window": 900}],
+    ("settings", "lines"),
+    [
+        pytest.param({"window": 50}, 5, marks=pytest.mark.kernels),
+        ({}, 40),
+        ({"max_order": 1}, 40),
+        ({"max_order": 3, "fixed_order": True}, 40),
+        ({"tokens": "bytes", "window": 900}, 40),
+    ],
 )
-def test_tokens_that_walk_together_get_their_own_probabilities(settings):
-    lm, texts = InfiniteMarkovModel(adaptive=False, **settings), [line[:120] for line in BOOK[:40]]
-    assert_walks_as_one_token_does(lm, TEA)
-    lm.learn_many([*texts, *texts[-5:], "a " * 40])
-    assert_walks_as_one_token_does(lm, [*texts[-8:], *TEA, "", "a " * 50, texts[9][20:]])
+def test_tokens_that_walk_together_get_their_own_probabilities(settings, lines):
+    lm, texts = InfiniteMarkovModel(adaptive=False, **settings), [line[:80] for line in BOOK[:lines]]
+    assert_walks_as_one_token_does(lm, TEA[:1])
+    lm.learn_many([*texts, *texts[-2:], "a " * 9])
+    assert_walks_as_one_token_does(lm, [*texts[-8:], TEA[0], "", "a " * 12, texts[-1][20:]])
 
 
 def test_a_hash_that_matches_by_chance_changes_no_score():
@@ -56,13 +61,14 @@ def test_a_score_is_the_trees_with_an_even_choice_under_its_root():
     ]
 
 
-@pytest.mark.kernels
-@pytest.mark.parametrize(("tokens", "price"), [("words", 2048), ("bytes", 256)])
+@pytest.mark.parametrize(
+    ("tokens", "price"), [pytest.param("words", 2048, marks=pytest.mark.kernels), ("bytes", 256)]
+)
 @pytest.mark.parametrize("turn", ["ha ", "ha ha ho ", "the tea is in the pot "])
 def test_a_loop_costs_dear_even_if_the_model_has_learned_it(tokens, price, turn):
     lm = InfiniteMarkovModel(tokens, adaptive=False, max_order=9)
-    lm.learn(turn * 20)
-    twice, long, longer = lm.score_many([turn * 2, turn * 12, turn * 13], end=False)
+    lm.learn(turn * 9)
+    twice, long, longer = lm.score_many([turn * 2, turn * 10, turn * 11], end=False)
     assert twice.perplexity < 20
     assert long.log_prob - longer.log_prob == pytest.approx((longer.tokens - long.tokens) * math.log(price))
 

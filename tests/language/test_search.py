@@ -101,12 +101,13 @@ TestSearching = Searching.TestCase
 TestSearching.settings = settings(stateful_step_count=25)
 
 
-@pytest.mark.kernels
-@pytest.mark.parametrize("window", [None, 700])
-def test_the_index_keeps_up_with_a_long_stream(window):
+@pytest.mark.parametrize(
+    ("window", "steps"), [pytest.param(90, 8, marks=pytest.mark.kernels), (None, 120), (700, 120)]
+)
+def test_the_index_keeps_up_with_a_long_stream(window, steps):
     lm, draw = InfiniteMarkovModel(5, adaptive=False, window=window), random.Random(0)
     writers = [lm.writer(), lm.writer()]
-    for step in range(120):
+    for step in range(steps):
         lm.learn(draw.choices(range(5), k=20), id=draw.randrange(60))
         draw.choice(writers).push(draw.randrange(5))
         if step % 3:
