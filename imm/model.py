@@ -144,6 +144,20 @@ class InfiniteMarkovModel(LanguageModel):
             self.provenance.lift([writer.id])
             return writer
 
+    def forget(
+        self, id: str | int | None = None, author: str | None = None, containing: Message | None = None
+    ) -> int:
+        """Unlearn one message, all of an author's, or all that hold a phrase. Return how many there were.
+
+        Sources cannot bring them back, nor a message with this id that has not come yet. `learn` can.
+        """
+        with self._lock:
+            count = super().forget(id, author, containing)
+            if containing is not None:
+                for call in tuple(self._calls):
+                    self._admission.forget_displaced(call, self._tokenizer.pack(containing))
+            return count
+
     def resample(self, sweeps: int = 1) -> None:
         """Gibbs sweeps: take each token out and seat it again, in the light of all the others."""
         for _ in range(checks.integer("sweeps", sweeps)):

@@ -24,7 +24,7 @@ from streams.kernels.batch import AT_SEPARATORS, END_WORD, FIRST_WORD, SEPARATOR
 from streams.provenance.ledger import Entry, Ledger
 from streams.runtime.interrupts import Uninterrupted
 from streams.runtime.threads import clear_side_by_side
-from streams.text.tokenizers import Packed, Tokenizer
+from streams.text.tokenizers import Packed, Tokenizer, from_utf8
 from streams.text.vocabulary import spelled, words_of
 
 _MANY = 16  # messages
@@ -210,6 +210,10 @@ class Messages(LocalAdmission[Packed, _Copy]):
         with _Job(self, NO_BATCH) as job:
             job.tasks += map(self._remove, ids)
 
+    def forget_displaced(self, call: Call, phrase: Packed) -> None:
+        """Never restore the messages with this phrase that a running call has replaced or pushed out."""
+        call.forgotten |= {id for id, (_, copy) in call.displaced.items() if self._copy_holds(copy, phrase)}
+
     def resample(self, ids: Iterable[str], workers: int) -> None:
         entries = [self.ledger.entries[id] for id in ids if id in self.ledger.entries]
         self.memory.reserve(sum(entry.size for entry in entries) // 16)  # most seats are freed ones
@@ -276,6 +280,14 @@ class Messages(LocalAdmission[Packed, _Copy]):
         spaces = spelled(memory.spacing.lexicon, gaps, SEPARATOR)
         marker = memory.history.item(place - 1)
         return kept, gaps, spaces, marker, self.open_messages.get(id), self.ledger.threads.get(id)
+
+    def _copy_holds(self, copy: _Copy, phrase: Packed) -> bool:
+        wanted, kept = self._tokenizer.tokens(phrase), copy[0]
+        if self.memory.closed_size:
+            tokens = (kept - FIRST_WORD).tolist()
+        else:
+            tokens = list(map(from_utf8, kept.split(SEPARATOR)))
+        return any(tokens[at : at + len(wanted)] == wanted for at in range(len(tokens)))
 
     def _put_back(self, id: str, entry: Entry, copy: _Copy) -> None:
         (kept, gaps, spaces, marker, open_message, thread), size = copy, entry.size

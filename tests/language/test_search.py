@@ -174,6 +174,21 @@ def test_a_search_changes_nothing_and_its_index_is_counted():
     assert saved_bytes(lm) == saved
 
 
+@pytest.mark.parametrize("tokens", ["words", "bytes"])
+def test_a_failed_call_does_not_bring_back_a_phrase_that_was_forgotten_meanwhile(tokens, monkeypatch):
+    def portions(items, workers):
+        yield items
+        lm.forget(containing="the key")
+        raise MemoryError
+
+    lm = InfiniteMarkovModel(tokens, adaptive=False)
+    lm.learn_many([Post("see the key", "secret"), Post("see the tea", "other")])
+    monkeypatch.setattr(lm._admission, "portions", portions)
+    with pytest.raises(MemoryError):
+        lm.learn_many([Post("an edit", "secret"), Post("an edit", "other")])
+    assert list(map(lm.text, lm.ids())) == ["see the tea"]
+
+
 def test_one_token_repeated_takes_linear_time():
     lm, text = InfiniteMarkovModel("whitespace", adaptive=False, max_order=3), "a " * 100_000
     id = lm.learn(text)
