@@ -137,12 +137,18 @@ def list_fitting(
 
 
 @entry
-def list_slips(lexicon: Lexicon, folded: Folded, typed: Array, own: Array, fitting: Array) -> int:
+def list_slips(
+    lexicon: Lexicon, folded: Folded, text: bytes, typed: Array, other: float, own: Array, fitting: Array
+) -> int:
     """The same for the words that three or more letters begin with one slip, each with its chance."""
     initials, found = _initials(typed), 0
     for word in range(FIRST_WORD, pool_top(lexicon.words)):
         if _may_be_slip(int(folded.initials[word]), initials):
             _fold(lexicon, folded, word, own)
-            fitting[found].word, fitting[found].mass = word, _slip(own, typed)
+            is_other_form = own[0] == typed[0] and letter(lexicon, word, 0) != text[0]
+            fitting[found].word, fitting[found].mass = (
+                word,
+                _slip(own, typed) * (other if is_other_form else 1.0),
+            )
             found += fitting[found].mass > 0
     return found

@@ -15,7 +15,7 @@ from imm.kernels.tree.layout import LEAD
 from imm.queries.drafting import Drafting
 from imm.queries.predictor import LocalPredictor
 from imm.queries.suggestions import keyboard
-from imm.queries.suggestions.folding import OTHER_FORM, FoldedWords, caseless, fold, plain
+from imm.queries.suggestions.folding import FoldedWords, caseless, fold, plain
 from imm.queries.suggestions.offers import Offers
 from imm.queries.suggestions.spelling_out import spell_out
 from imm.results import Completion
@@ -25,6 +25,7 @@ from streams.kernels.batch import END_WORD, UNKNOWN_WORD
 
 _SURE = 0.8  # a phrase goes on while the probability of all its further tokens stays above this
 _LONGEST_PHRASE = 8  # further tokens
+_OTHER_FORM = 0.05  # the weight of a word that fits only when it is folded
 _LITTLE = 1e-3  # if the words that fit have no more probability, the others are searched for a slip
 _RESPELLED = 3  # the last tokens of a context
 
@@ -108,9 +109,10 @@ class _Completer:
     def _readings(self, prefix: str) -> tuple[list[_Choice], float]:
         """The choices once a prefix is typed, and the mass of all of them."""
         place, folded = self._place(prefix), self._folded
-        choices, total = self._fitting(place, folded.beginning(prefix, 1.0 if place.shouts else OTHER_FORM))
+        other = 1.0 if place.shouts else _OTHER_FORM
+        choices, total = self._fitting(place, folded.beginning(prefix, other))
         if total < _LITTLE and prefix[-1].isalpha() and (choices or not keyboard.last_part(prefix)):
-            slips, more = self._fitting(place, folded.mistyped(prefix))
+            slips, more = self._fitting(place, folded.mistyped(prefix, other))
             choices, total = choices + slips, total + more
         # Spellings that differ only in case are one choice, in the likeliest of them.
         merged: dict[str, _Choice] = {}

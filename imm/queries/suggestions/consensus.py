@@ -5,51 +5,74 @@ by repeating itself. Here each message has one vote.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from imm.kernels.tree.layout import LEAD
 from imm.queries.suggestions.sources import Sources
 from streams.kernels.arrays import Array
 
-Rivals = Callable[[], Iterable[int]]
-"""Gives the words that come after the best."""
+Ranked = Callable[[int], list[int]]
+"""Gives so many best words."""
 
+_RIVALS = 3
 _CONTEXT = 3  # tokens
-_ESTABLISHED, _LEAD = 5, 3  # a word's votes after a context: at least so many, and so many times another's
-_MOST_VOTES = 16  # with these, a word needs no help
-_FLOOD = 8  # uses of a word in one message
+_ESTABLISHED = 5  # votes after a context
+_FLOOD = 8  # uses in one message
 
 
-def displaces(sources: Sources, asker: str, words: Array, position: int, word: int, rivals: Rivals) -> bool:
-    """Whether the best word owes its place to one message, though a rival is established in its context."""
-    phrase = words[max(position - _CONTEXT, LEAD - 1) : position + 1].copy()
-    phrase[-1] = word
-    if not any(sources.author_of(id) not in (None, asker) for id in _lone_backers(sources, phrase)):
-        return False
-    for start in range(len(phrase) - 1):  # from the longest context to the shortest
-        phrase[-1] = word
-        votes = list(islice(sources.holders(phrase[start:]), _MOST_VOTES))
-        if len(votes) == _MOST_VOTES or asker in map(sources.author_of, votes):
-            return False
-        needed = max(_ESTABLISHED, _LEAD * len(votes))
-        for phrase[-1] in rivals():
+class _Vote(NamedTuple):
+    """How a word is outvoted."""
+
+    lead: int  # a rival must have so many times its votes
+    safe: int  # with so many, it stays whatever its rivals have
+
+
+# A message that repeats a whole phrase is seldom innocent, and otherwise the model mostly knows best.
+_LENIENT, _STRICT = _Vote(3, 16), _Vote(1, 256)
+
+
+def intruders(sources: Sources, asker: str, words: Array, position: int, ranked: Ranked) -> int:
+    """How many of the best words stand before an established one only because of another's message.
+
+    Such a message also upsets the order of the words after its own, so those are put to the vote as well.
+    """
+    phrase, count = words[max(position - _CONTEXT, LEAD - 1) : position + 1].copy(), 0
+    phrase[-1] = ranked(1)[0]
+    for id, vote in _lone_backers(sources, phrase):
+        if sources.author_of(id) not in (None, asker):
+            while _is_outvoted(sources, asker, vote, phrase, *ranked(count + 1 + _RIVALS)[count:]):
+                count += 1
+            break
+    return count
+
+
+def _is_outvoted(sources: Sources, asker: str, vote: _Vote, phrase: Array, word: int, *rivals: int) -> bool:
+    for start in range(len(phrase) - 1 if rivals else 0):  # from the longest context to the shortest
+        phrase[-1], votes = word, 0
+        for votes, id in enumerate(sources.holders(phrase[start:]), 1):
+            if votes == vote.safe or sources.author_of(id) == asker:
+                return False
+        needed = max(_ESTABLISHED, vote.lead * votes + 1)
+        for phrase[-1] in rivals:
             if len(list(islice(sources.holders(phrase[start:], needed), needed))) == needed:
                 return True
-        if len(votes) > 1:
+        if votes > 1 and vote is _LENIENT:
             return False
     return False
 
 
-def _lone_backers(sources: Sources, phrase: Array) -> Iterator[str]:
+def _lone_backers(sources: Sources, phrase: Array) -> Iterator[tuple[str, _Vote]]:
     """The message that is the phrase's only or recent source, and one that has lately repeated its word."""
     if len(ending := sources.longest_ending(phrase)) > 1:
         ends = sources.ends(ending, _FLOOD)
         id = sources.id_at(ends[0])
-        if ends[0] >= sources.recent or id == sources.id_at(ends[-1]):
-            yield id
+        is_alone = id == sources.id_at(ends[-1])
+        if is_alone or ends[0] >= sources.recent:
+            yield id, _STRICT if is_alone and len(ends) == _FLOOD else _LENIENT
     if len(uses := sources.recent_uses(phrase[-1])) >= _FLOOD:
         sample = uses[:: len(uses) // _FLOOD].tolist()
         ((id, count),) = Counter(map(sources.id_at, sample)).most_common(1)
         if 2 * count > len(sample):
-            yield id
+            yield id, _LENIENT

@@ -1,6 +1,7 @@
 """Comparing what is typed with known words, whatever their normal form, accents, case and apostrophes."""
 
 import unicodedata
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -14,7 +15,6 @@ from streams.kernels.jit.decorators import direct
 from streams.text.tokenizers import to_utf8
 
 APOSTROPHES = "'’ʼ‘´′"
-OTHER_FORM = 0.05  # the weight of a word that fits only when it is folded
 _SHORTEST_SLIP = 3  # letters; with fewer, any word is a slip away
 _FOLDED_BELOW = 0x10000
 _PLAIN_APOSTROPHES = dict.fromkeys(map(ord, APOSTROPHES), "'")
@@ -85,30 +85,29 @@ class FoldedWords:
         self._memory, self._version = memory, -1
         self._keys, self._initials = zeros(0, np.int32), zeros(0, np.uint32)
 
-    def beginning(self, text: str, other: float = OTHER_FORM) -> Array:
-        """The words that begin with the text, as CANDIDATE records of how well each fits."""
-        return self._listed(to_utf8(text), _typed(text), other)
+    def beginning(self, text: str, other: float) -> Array:
+        """The words that begin with the text, as CANDIDATE records of 1, or if only folded, of `other`."""
+        return self._listed(_list_fitting, to_utf8(text), _typed(text), other, 1)
+
+    def mistyped(self, text: str, other: float) -> Array:
+        """The same for those that would but for one slip, times the chance of that."""
+        return self._listed(_list_slips, to_utf8(text), _typed(text), other, _SHORTEST_SLIP)
 
     def like(self, text: str) -> Array:
         """The words that fold just as the text does."""
-        return self._listed(SEPARATOR, np.append(_typed(text), np.int32(0)), 1.0)[
-            "word"
-        ]  # a zero ends a word
+        ended = np.append(_typed(text), np.int32(0))
+        return self._listed(_list_fitting, SEPARATOR, ended, 1.0, 2)["word"]
 
-    def mistyped(self, text: str) -> Array:
-        """The words that would begin with the text but for one slip, each with the chance of that."""
-        typed, (folded, fitting) = _typed(text), self._caught_up()
-        if len(typed) < _SHORTEST_SLIP:
+    def _listed(
+        self, kernel: Callable[..., int], text: bytes, typed: Array, other: float, least: int
+    ) -> Array:
+        folded, own = self._caught_up(), np.empty(len(typed) + 1, np.int32)
+        fitting = np.empty(len(folded.keys), CANDIDATE)
+        if len(typed) < least:
             return fitting[:0]
-        own = np.empty(len(typed) + 1, np.int32)
-        return fitting[: _list_slips(self._memory.lexicon, folded, typed, own, fitting)]
+        return fitting[: kernel(self._memory.lexicon, folded, text, typed, other, own, fitting)]
 
-    def _listed(self, text: bytes, typed: Array, other: float) -> Array:
-        (folded, fitting), own = self._caught_up(), np.empty(len(typed) + 1, np.int32)
-        found = _list_fitting(self._memory.lexicon, folded, text, typed, other, own, fitting)
-        return fitting[: found if len(typed) else 0]
-
-    def _caught_up(self) -> tuple[Folded, Array]:
+    def _caught_up(self) -> Folded:
         memory = self._memory
         if self._version != memory.version:
             self._keys = with_length(self._keys, memory.word_limit())
@@ -116,4 +115,4 @@ class FoldedWords:
             self._folded = Folded(*_table(), self._keys, self._initials)
             _take_initials(memory.lexicon, self._folded, np.empty(4, np.int32))
             self._version = memory.version
-        return self._folded, np.empty(len(self._keys), CANDIDATE)
+        return self._folded

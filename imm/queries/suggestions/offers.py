@@ -17,7 +17,6 @@ from streams.kernels.batch import END_WORD
 Ranking = Callable[[int], Array]
 """Gives so many best words, as CANDIDATE records."""
 
-_RIVALS = 3
 _SPARE = 2  # words that are ranked beyond those wanted, as some may be withheld
 
 
@@ -55,13 +54,14 @@ class Offers:
         allowed = self._allowed(ranking, words, position, k + _SPARE, is_wanted)
         best = list(islice(allowed, k))
 
-        def rivals() -> list[int]:
-            best.extend(islice(allowed, max(1 + _RIVALS - len(best), 0)))
-            return [word for word, _ in best[1 : 1 + _RIVALS]]
+        def ranked(count: int) -> list[int]:
+            best.extend(islice(allowed, max(count - len(best), 0)))
+            return [word for word, _ in best[:count]]
 
-        while privacy and best and privacy.is_displacing(words, position, best[0][0], rivals):
-            self.withheld += best.pop(0)[1]
-            best.extend(islice(allowed, 1))
+        if privacy and best and (passed := privacy.intruders(words, position, ranked)):
+            ranked(passed + k)
+            self.withheld += sum(mass for _, mass in best[:passed])
+            del best[:passed]
         return best[:k]
 
     def blocks(self, before: str, text: str) -> bool:

@@ -16,7 +16,7 @@ from imm.kernels.tree.layout import LEAD
 from imm.memory import Memory
 from imm.queries.spelling import texts_of
 from imm.queries.suggestions.authorship import Authorship
-from imm.queries.suggestions.consensus import Rivals, displaces
+from imm.queries.suggestions.consensus import Ranked, intruders
 from imm.queries.suggestions.secrets import SIGN, secrets_in
 from imm.queries.suggestions.sources import Sources
 from imm.settings import Settings
@@ -74,9 +74,9 @@ class Privacy:
         """Whether words that are each allowed may be offered together."""
         return True
 
-    def is_displacing(self, words: Array, position: int, word: int, rivals: Rivals) -> bool:
-        """Whether the best word at a position must give way. See `consensus`."""
-        return False
+    def intruders(self, words: Array, position: int, ranked: Ranked) -> int:
+        """How many of the best words at a position must give way. See `consensus`."""
+        return 0
 
     def _token(self, words: Array, position: int) -> str:
         return str(self.memory.tokens(words[position : position + 1])[0])
@@ -127,10 +127,10 @@ class PrivacyByAuthor(Privacy):
     def allows_phrase(self, phrase: Array) -> bool:
         return self._is_open(phrase, self._least)
 
-    def is_displacing(self, words: Array, position: int, word: int, rivals: Rivals) -> bool:
+    def intruders(self, words: Array, position: int, ranked: Ranked) -> int:
         if self._author is None or not has_whole_words(self.tokenizer):
-            return False
-        return displaces(self._sources, self._author, words, position, word, rivals)
+            return 0
+        return intruders(self._sources, self._author, words, position, ranked)
 
     def _open_words(self, least: int) -> Array:
         def work_out() -> Array:
