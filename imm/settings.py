@@ -36,7 +36,6 @@ _ADAPTIVE_MEANS = {"words": (*[0.0] * 4, 0.1, 0.15)} | dict.fromkeys(
 )
 _COMPACT_MEANS = (0.01, 0.3, 0.8)  # from the last of those first depths on
 _LATER = "min_authors", "hide_secrets"  # settings that older files lack
-MOST_AUTHORS = 2**30
 _NEVER_STOP = [(0.0, 1.0)]
 _PRIOR_WEIGHT = 2.0  # alpha + beta
 _FIRST_DISCOUNT, _FIRST_STRENGTH = 0.7, 1.0
@@ -79,7 +78,7 @@ class Settings:
             self.window = checks.integer("window", self.window, 1, LONGEST_ARRAY)
         self.workers = checks.integer("workers", self.workers, 1, MOST_WORKERS)
         self.seed = checks.integer("seed", self.seed, 0, 2**64 - 1)
-        self.min_authors = checks.integer("min_authors", self.min_authors, 1, MOST_AUTHORS)
+        self.min_authors = checks.integer("min_authors", self.min_authors, 1, 2**30)
         checks.flag("hide_secrets", self.hide_secrets)
 
     def new_state(self, tokenizer: Tokenizer) -> State:

@@ -3,8 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Unpack
+from weakref import proxy
 
 from imm.learning.batches import ItemInThread
 from imm.queries.blocking import blocked_of
@@ -137,7 +137,8 @@ class LanguageModel(StreamModel):
         options = sampling_options(self._tokenizer, max_tokens, temperature, top_k, top_p, seed, more)
         generation = self._latest  # a bot asks the same again and again, so its layout is kept
         if not (generation and generation.is_like(predictor, prompt, options)):
-            generation = self._latest = Generation(predictor, self._privacy_for(more), prompt, options)
+            privacy = LanguageModel._privacy_for(proxy(self), more)  # a cycle would delay freeing the model
+            generation = self._latest = Generation(predictor, privacy, prompt, options)
         return generation.whole(self._lock, options.seed)
 
     def detokenize(self, tokens: Sequence[Any], prompt: Message = "") -> Any:
@@ -185,8 +186,10 @@ class LanguageModel(StreamModel):
 
     def _privacy_for(self, keywords: Mapping[str, Any]) -> Callable[[], Privacy | None]:
         """A function to call under the lock, for the rules that hold just then."""
-        author, thread = keywords.get("author"), keywords.get("thread")
-        return partial(self._privacy, checks.label("author", author), checks.label("thread", thread))
+        if not keywords:
+            return lambda: self._privacy(None, None)
+        author, thread = (checks.label(name, keywords.get(name)) for name in ("author", "thread"))
+        return lambda: self._privacy(author, thread)
 
     def _offers_for(self, predictor: Predictor, keywords: Mapping[str, Any]) -> Callable[[], Offers]:
         privacy = self._privacy_for(keywords)

@@ -1,5 +1,7 @@
 """What an asker is offered of other people's text."""
 
+import weakref
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -176,3 +178,12 @@ def test_a_bad_setting_is_named(name, value):
         InfiniteMarkovModel(**{name: value})
     with pytest.raises((TypeError, ValueError), match=name):
         setattr(InfiniteMarkovModel(), name, value)
+
+
+def test_a_model_that_has_been_asked_is_freed_without_the_collector():
+    lm = chat()
+    offered(lm, "my ", author="zed")
+    lm.generate()
+    memory = weakref.ref(lm._memory)
+    del lm
+    assert memory() is None

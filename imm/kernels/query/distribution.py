@@ -5,6 +5,7 @@ from imm.kernels.experts.mixture import share_weights, unlisted_mass, weigh_unli
 from imm.kernels.query.voices import add_voices
 from imm.kernels.state import State
 from imm.kernels.tree.dishes import dish_at, dish_count, find_dish
+from imm.kernels.tree.layout import Tree
 from imm.kernels.tree.path import base_probability, knows_end, pass_shares_up, walk
 from imm.kernels.tree.prefetch import prefetch_context
 from imm.kernels.tree.restaurant import discounted
@@ -57,15 +58,21 @@ def mass_of(blend: Blend, state: State, word: int) -> float:
     return mass
 
 
+@kernel
+def add_row_masses(blend: Blend, tree: Tree) -> None:
+    """Add to `candidates[word].mass` what the rows give each word."""
+    for term in blend.terms[: blend.summary[0].terms]:
+        node, weight, discount = tree.nodes.cells[term.node], term.weight, term.discount
+        for dish in tree.dishes.cells[node.row : node.row + dish_count(node)]:
+            blend.candidates[dish.word].mass += weight * discounted(dish, discount)
+
+
 @subroutine
 def weigh_all(blend: Blend, state: State) -> None:
     """Put every word's mass in `candidates[word].mass`."""
     weigh_unlisted(state.mixer)
-    summary, candidates, tree = blend.summary[0], blend.candidates, state.tree
+    summary, candidates = blend.summary[0], blend.candidates
     for word in range(len(candidates)):
         floor = summary.floor if word <= END_WORD + state.closed_size else 0.0
         candidates[word].mass = blend.by_word[word].loose + floor + unlisted_mass(state.mixer, word)
-    for term in blend.terms[: summary.terms]:
-        node, weight, discount = tree.nodes.cells[term.node], term.weight, term.discount
-        for dish in tree.dishes.cells[node.row : node.row + dish_count(node)]:
-            candidates[dish.word].mass += weight * discounted(dish, discount)
+    add_row_masses(blend, state.tree)

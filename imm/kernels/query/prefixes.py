@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from streams.kernels.arrays import Array
 from streams.kernels.batch import FIRST_WORD
 from streams.kernels.jit.decorators import entry, kernel, subroutine
@@ -21,7 +23,15 @@ class Folded(NamedTuple):
     starts: Array  # in `folds`, for each code point below some limit; the others stay as they are
     folds: Array
     keys: Array  # the lexicon's, when `initials` were taken
-    initials: Array  # a byte of each of the first letters
+    initials: Array  # a byte for each of the first letters, which is exact for ASCII
+
+
+@kernel
+def _byte(lexicon: Lexicon, word: int, offset: int) -> int:
+    """Like `letter`, but the first eight need no visit to the lexicon's letters."""
+    if offset < 8:
+        return int(np.int64(lexicon.words.cells[word].head >> np.uint64(8 * offset) & np.uint64(0xFF)))
+    return letter(lexicon, word, offset)
 
 
 @subroutine
@@ -29,12 +39,12 @@ def _fold(lexicon: Lexicon, folded: Folded, word: int, own: Array) -> None:
     """Fill `own` with the word's first folded letters, and then with zeros."""
     offset, count, length = 0, 0, lexicon.words.cells[word].length
     while offset < length and count < len(own):
-        point, offset = letter(lexicon, word, offset), offset + 1
+        point, offset = _byte(lexicon, word, offset), offset + 1
         if point >= 0xC0:  # UTF-8
             more = 1 + int(point >= 0xE0) + int(point >= 0xF0)
             point &= 0x3F >> more
             for _ in range(more):
-                point, offset = point << 6 | letter(lexicon, word, offset) & 0x3F, offset + 1
+                point, offset = point << 6 | _byte(lexicon, word, offset) & 0x3F, offset + 1
         if point + 1 < len(folded.starts):
             for at in range(folded.starts[point], folded.starts[point + 1]):
                 if count < len(own):
@@ -49,7 +59,7 @@ def _fold(lexicon: Lexicon, folded: Folded, word: int, own: Array) -> None:
 def _initials(letters: Array) -> int:
     packed = 0
     for at in range(min(len(letters), _INITIALS)):
-        packed |= (int(letters[at]) & 0xFF) << 8 * at
+        packed |= (int(letters[at]) & 0x7F | 0x80 * int(letters[at] > 0x7F)) << 8 * at
     return packed
 
 
@@ -104,7 +114,7 @@ def _begins_with(lexicon: Lexicon, word: int, text: bytes) -> bool:
     if lexicon.words.cells[word].length < len(text):
         return False
     offset = 0
-    while offset < len(text) and letter(lexicon, word, offset) == text[offset]:
+    while offset < len(text) and _byte(lexicon, word, offset) == text[offset]:
         offset += 1
     return offset == len(text)
 
@@ -125,12 +135,15 @@ def list_fitting(
     Return their number. `typed` is the folded text, and `own` scratch that is one longer.
     """
     initials, mask, found = _initials(typed), (1 << 8 * min(len(typed), _INITIALS)) - 1, 0
+    are_exact = len(typed) <= _INITIALS and not initials & 0x80808080
     for word in range(FIRST_WORD, pool_top(lexicon.words)):
         if folded.initials[word] & mask == initials:
             mass = 1.0
             if not _begins_with(lexicon, word, text):
-                _fold(lexicon, folded, word, own)
-                mass = other * (_agreement(own, 0, typed, 0) == len(typed))
+                mass = other
+                if not are_exact:
+                    _fold(lexicon, folded, word, own)
+                    mass *= _agreement(own, 0, typed, 0) == len(typed)
             fitting[found].word, fitting[found].mass = word, mass
             found += mass > 0
     return found
@@ -145,7 +158,7 @@ def list_slips(
     for word in range(FIRST_WORD, pool_top(lexicon.words)):
         if _may_be_slip(int(folded.initials[word]), initials):
             _fold(lexicon, folded, word, own)
-            is_other_form = own[0] == typed[0] and letter(lexicon, word, 0) != text[0]
+            is_other_form = own[0] == typed[0] and _byte(lexicon, word, 0) != text[0]
             fitting[found].word, fitting[found].mass = (
                 word,
                 _slip(own, typed) * (other if is_other_form else 1.0),

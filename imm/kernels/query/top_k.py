@@ -5,7 +5,7 @@ The best candidates so far are kept in a heap, with the worst of them on top.
 
 from imm.kernels.blend import Blend, is_barred
 from imm.kernels.experts.mixture import nominate_above, weigh_unlisted
-from imm.kernels.query.distribution import blend_context, mass_of, mass_outside_rows, weigh_all
+from imm.kernels.query.distribution import add_row_masses, blend_context, mass_of, mass_outside_rows
 from imm.kernels.state import State
 from imm.kernels.tree.dishes import dish_at, dish_count
 from streams.kernels.arrays import Array, Record
@@ -14,7 +14,7 @@ from streams.kernels.index import combine, prefetch_key
 from streams.kernels.jit.decorators import entry, kernel, subroutine
 
 _MARGIN = 2.5
-_LOOK_UP_COST = 12  # of one word's mass, against its share in weighing them all
+_LOOK_UP_COST = 40  # of one word's mass, against its share in reading the rows whole
 
 
 @kernel
@@ -154,13 +154,14 @@ def predict_among(
     blend_context(blend, state, words, position)
     best, count, total = blend.candidates, 0, 0.0
     are_many = len(among) * _LOOK_UP_COST > len(best)
+    weigh_unlisted(state.mixer)
+    for each in among:
+        word = each.word
+        best[word].mass = mass_outside_rows(blend, state, word) if are_many else mass_of(blend, state, word)
     if are_many:
-        weigh_all(blend, state)
-    else:
-        weigh_unlisted(state.mixer)
+        add_row_masses(blend, state.tree)
     for number, each in enumerate(among):
-        mass = best[each.word].mass if are_many else mass_of(blend, state, each.word)
-        weighed[number] = each.mass * mass / blend.summary[0].total
+        weighed[number] = each.mass * best[each.word].mass / blend.summary[0].total
     for number, each in enumerate(among):
         count, total = offer(best, count, k, each.word, weighed[number]), total + weighed[number]
     sort_best_first(best, count)

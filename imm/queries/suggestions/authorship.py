@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
+from weakref import proxy
 
 import numpy as np
 
 from imm.kernels.tree.layout import CUT
 from imm.learning.messages import Messages
-from imm.settings import MOST_AUTHORS
 from streams.kernels.arrays import Array, with_length, zeros
 from streams.kernels.batch import END_WORD, FIRST_WORD
 from streams.provenance.ledger import Ledger
@@ -17,7 +17,7 @@ from streams.runtime.spans import ranges
 Value = TypeVar("Value")
 _IMAGINED_USES = 0.5  # of each word
 _LATEST, _LATEST_MESSAGES = 1 << 14, 1 << 10  # the tokens of an author or a thread that are kept at hand
-_MOST_KEPT, _MOST_REMEMBERED = 256, 32  # authors and threads; results
+_MOST_KEPT, _MOST_REMEMBERED = 256, 96  # authors and threads; results
 
 
 class Bag(NamedTuple):
@@ -31,14 +31,17 @@ class Bag(NamedTuple):
         words, counts = np.unique(text[text >= END_WORD], return_counts=True)
         return cls(words, counts.astype(np.int32))
 
-    def plus(self, other: "Bag", sign: int) -> "Bag":
+    def plus(self, other: "Bag", sign: int) -> tuple["Bag", Array]:
+        """The sum or the difference, and the words that have come or gone with it."""
         at = np.searchsorted(self.words, other.words)
-        is_new = np.append(self.words, 0)[at] != other.words
+        is_new = self.words.take(at, mode="clip") != other.words
         counts = self.counts.copy()
         counts[at[~is_new]] += sign * other.counts[~is_new]
-        words = np.insert(self.words, at[is_new], other.words[is_new])
-        counts = np.insert(counts, at[is_new], other.counts[is_new])
-        return Bag(words[counts > 0], counts[counts > 0])
+        if sign < 0:
+            gone = at[counts[at] == 0]
+            return Bag(np.delete(self.words, gone), np.delete(counts, gone)), self.words[gone]
+        at, new = at[is_new], other.words[is_new]
+        return Bag(np.insert(self.words, at, new), np.insert(counts, at, other.counts[is_new])), new
 
 
 class Writings(NamedTuple):
@@ -53,7 +56,9 @@ _EMPTY = Bag.of(zeros(0, np.int32))
 NO_WRITINGS = Writings(zeros(0, np.int32), _EMPTY, _EMPTY)
 
 
-def _keep_latest(cache: dict[Any, Any], most: int) -> None:
+def _keep(cache: dict[Any, Any], key: Hashable, value: object, most: int) -> None:
+    """Enter a new key, and drop the one that was used least recently if there are too many."""
+    cache[key] = value
     if len(cache) > most:
         del cache[next(iter(cache))]
 
@@ -65,7 +70,7 @@ class Authorship:
     """
 
     def __init__(self, messages: Messages) -> None:
-        self.messages = messages
+        self.messages: Messages = proxy(messages)  # their ledger will refer to this, and must not keep them
         self._ledger: Ledger | None = None  # the one that is watched
         self.reset()
 
@@ -87,24 +92,27 @@ class Authorship:
         if self._ledger:
             self._ledger.watcher = None
         self._ledger, self._uncounted = None, set[str]()
-        self._bags: dict[str | None, Bag] = {}
-        self._writers = zeros(0, np.int32)
+        self._bags: dict[str, Bag] = {}
+        self._writers, self._unsigned = zeros(0, np.int32), zeros(0, np.int32)  # authors and uses, by word
+        self._version = -1, 0
         self._remembered: dict[Hashable, Any] = {}
         self._kept: dict[tuple[str | None, str | None], Writings] = {}
 
-    def writers(self) -> Array:
-        """For each word number, how many authors have written it. Unsigned text counts as all."""
+    def are_shared(self, least: int) -> Array:
+        """For each word number: whether so many authors have written it, or it is in an unsigned message."""
         self._catch_up()
-        return self._writers[: self.messages.memory.word_limit()]
+        limit = self.messages.memory.word_limit()
+        return np.asarray((self._writers[:limit] >= least) | (self._unsigned[:limit] > 0))
 
     def remembered(self, key: Hashable, work_out: Callable[[], Value]) -> Value:
         """A result that is kept until the model changes, as the next key press will need it again."""
         memory = self.messages.memory
-        if (key := (key, memory.version, memory.word_limit())) not in self._remembered:
+        if self._version != (version := (memory.version, memory.word_limit())):
+            self._version, self._remembered = version, {}
+        if (value := self._remembered.pop(key, None)) is None:
             value = work_out()
-            self._remembered[key] = value
-            _keep_latest(self._remembered, _MOST_REMEMBERED)
-        return self._remembered[key]  # type: ignore[no-any-return]
+        _keep(self._remembered, key, value, _MOST_REMEMBERED)
+        return cast(Value, value)
 
     def lifts(self, writings: Writings) -> Array:
         """For each word number: its uses in these writings, over those that their size would explain."""
@@ -131,8 +139,7 @@ class Authorship:
             text = text[-_LATEST:].copy()
             text[0] = text[0] if text[0] < 0 else CUT
             writings = Writings(text, Bag.of(text), whole)
-        self._kept[author, thread] = writings
-        _keep_latest(self._kept, _MOST_KEPT)
+        _keep(self._kept, (author, thread), writings, _MOST_KEPT)
         return writings
 
     def _text(self, ids: list[str]) -> Array:
@@ -145,7 +152,8 @@ class Authorship:
         if self._ledger is not ledger:
             self.reset()
             self._ledger, ledger.watcher, self._uncounted = ledger, self, set(ledger.entries)
-        self._writers = with_length(self._writers, self.messages.memory.word_limit())
+        limit = self.messages.memory.word_limit()
+        self._writers, self._unsigned = with_length(self._writers, limit), with_length(self._unsigned, limit)
         if self._uncounted:
             try:
                 self._count(self._uncounted, 1)
@@ -160,10 +168,13 @@ class Authorship:
             by_author[ledger.entries[id].author].append(id)
             self._kept.pop((None, ledger.threads.get(id)), None)
         for author, own in by_author.items():
-            change, old = Bag.of(self._text(own)), self._bags.pop(author, _EMPTY)
-            new = old.plus(change, sign) if len(old.words) else change
-            self._writers[old.words] -= MOST_AUTHORS if author is None else 1
-            self._writers[new.words] += MOST_AUTHORS if author is None else 1
+            change = Bag.of(self._text(own))
+            if author is None:
+                self._unsigned[change.words] += sign * change.counts
+                continue
+            old = self._bags.pop(author, None)
+            new, changed = old.plus(change, sign) if old else (change, change.words)
+            self._writers[changed] += sign
             self._kept.pop((author, None), None)
             if len(new.words):
                 self._bags[author] = new

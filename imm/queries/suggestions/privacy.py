@@ -134,7 +134,7 @@ class PrivacyByAuthor(Privacy):
 
     def _open_words(self, least: int) -> Array:
         def work_out() -> Array:
-            is_open = self._authorship.writers() >= least
+            is_open = self._authorship.are_shared(least)
             is_open[self._authorship.writings(self._author).whole.words] = True
             is_open[self._authorship.writings(thread=self._thread).whole.words] = True
             return is_open
