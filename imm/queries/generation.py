@@ -148,7 +148,6 @@ class Generation:
         factors = self._predictor.factors()
         if not self._privacy or (is_open := self._privacy.open_words()) is None:
             return factors
-        is_open = is_open | (np.arange(len(is_open)) == END_WORD)
         return np.asarray(is_open * (factors if len(factors) else 1.0))
 
     def _leave_out_fragment(self, room: int) -> None:

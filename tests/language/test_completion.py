@@ -153,7 +153,7 @@ def test_a_real_keyboard(keyboard, typed, expected):
 
 
 def test_a_slip_is_forgiven_only_once_and_where_little_else_matches(keyboard):
-    assert completed(keyboard, "bceuase") == completed(keyboard, "qz") == []
+    assert completed(keyboard, "bceuase") == completed(keyboard, "qz") == completed(keyboard, "दु") == []
     assert all(text.lower().startswith("i don't thi") for text in completed(keyboard, "I don't thi", 9))
 
 

@@ -85,6 +85,14 @@ def test_a_named_author_is_not_offered_anothers_own_word(tokens):
     assert "sonorous" in offered(reloaded(lm), "my poem is ", author="a")
 
 
+def test_the_open_words_are_found_behind_many_private_ones():
+    lm = chat()
+    lm.learn(" ".join(f"w{number}" for number in range(400)) * 3, author="zed")
+    predictions = lm.predict("w1", 9, author="a")
+    assert {token for token, _ in predictions} == {"my", "phone", "password", "is", "here", "now", END}
+    assert predictions[:1] == lm.predict("w1", 1, author="a")
+
+
 def test_a_private_word_takes_no_share_of_the_probability():
     lm = chat()
     lm.learn("phoney", author="zed")

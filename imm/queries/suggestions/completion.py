@@ -4,9 +4,7 @@ The last word may be the beginning of a longer one, be mistyped, or be whole and
 reading is weighed by the probability of its words, and so they compete for the same places.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -15,8 +13,8 @@ from imm.kernels.tree.layout import LEAD
 from imm.queries.drafting import Drafting
 from imm.queries.predictor import LocalPredictor
 from imm.queries.suggestions import keyboard
-from imm.queries.suggestions.folding import FoldedWords, caseless, fold, plain
-from imm.queries.suggestions.offers import Offers
+from imm.queries.suggestions.folding import FoldedWords, caseless, plain
+from imm.queries.suggestions.offers import Offers, Ranking
 from imm.queries.suggestions.spelling_out import spell_out
 from imm.results import Completion
 from streams.errors import BadType
@@ -111,7 +109,11 @@ class _Completer:
         place, folded = self._place(prefix), self._folded
         other = 1.0 if place.shouts else _OTHER_FORM
         choices, total = self._fitting(place, folded.beginning(prefix, other))
-        if total < _LITTLE and prefix[-1].isalpha() and (choices or not keyboard.last_part(prefix)):
+        if (
+            total < _LITTLE
+            and keyboard.ends_in_letter(prefix)
+            and (choices or not keyboard.last_part(prefix))
+        ):
             slips, more = self._fitting(place, folded.mistyped(prefix, other))
             choices, total = choices + slips, total + more
         # Spellings that differ only in case are one choice, in the likeliest of them.
@@ -126,7 +128,7 @@ class _Completer:
                 after = self._place("")
                 after.words[after.position - 1] = whole.word
                 return [*merged.values(), *self._next_words(after, whole.mass)], total
-        elif self._predictor.tokenizer.name == "words" and not fold(prefix[-1]).isalnum():
+        elif self._predictor.tokenizer.name == "words" and keyboard.ends_in_mark(prefix):
             after = self._place("")  # the last mark may be a token of its own
             mass = self._probability(after.words, place.position, after.position) if merged else 1.0
             if mass > _LITTLE * total:
@@ -152,10 +154,9 @@ class _Completer:
         return choices, max(total - self._offers.withheld, sum(choice.mass for choice in choices))
 
     def _next_words(self, place: _Place, mass: float) -> list[_Choice]:
-        ranking = partial(self._predictor.best, place.words, place.position)
-        return self._choices(place, ranking, self._k + 1, mass)
+        return self._choices(place, self._offers.ranking(place.words, place.position), self._k + 1, mass)
 
-    def _choices(self, place: _Place, ranking: Callable[[int], Array], k: int, scale: float) -> list[_Choice]:
+    def _choices(self, place: _Place, ranking: Ranking, k: int, scale: float) -> list[_Choice]:
         offers = self._offers
 
         def is_wanted(word: int) -> bool:

@@ -20,6 +20,14 @@ def unfinished(typed: str, kind: str) -> str:
     return words.split(chunk + "0")[-1][:-1] if chunk and kind == "words" else chunk
 
 
+def ends_in_letter(word: str) -> bool:
+    return unicodedata.category(word[-1])[0] in "LM"
+
+
+def ends_in_mark(word: str) -> bool:
+    return unicodedata.category(word[-1])[0] in "PS" and word[-1] != "_"
+
+
 def last_part(word: str) -> str:
     """Such as "éc" of "l'éc", or nothing."""
     return word[head.end() :] if (head := _JOINED.match(word)) else ""

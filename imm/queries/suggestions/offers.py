@@ -8,7 +8,7 @@ import numpy as np
 
 from imm.kernels.blend import CANDIDATE
 from imm.queries.blocking import Blocked
-from imm.queries.predictor import Predictor
+from imm.queries.predictor import LocalPredictor, Predictor
 from imm.queries.suggestions.privacy import Privacy
 from imm.results import Prediction
 from streams.kernels.arrays import Array
@@ -17,6 +17,7 @@ from streams.kernels.batch import END_WORD
 Ranking = Callable[[int], Array]
 """Gives so many best words, as CANDIDATE records."""
 
+_MANY = 64  # words
 _SPARE = 2  # words that are ranked beyond those wanted, as some may be withheld
 
 
@@ -43,8 +44,22 @@ class Offers:
                 return True
             return not blocked.ends(before, predictor.memory.tokens(np.array([word], np.int32))[0])
 
-        best = self.best(lambda count: predictor.best(words, position, count), words, position, k, is_wanted)
+        best = self.best(self.ranking(words, position), words, position, k, is_wanted)
         return predictor.predictions(np.array(best, CANDIDATE))
+
+    def ranking(self, words: Array, position: int) -> Ranking:
+        """Of the whole vocabulary. A long one passes over the private words, which may be nearly all."""
+        predictor, privacy = self.predictor, self.privacy
+
+        def best(count: int) -> Array:
+            is_open = privacy.open_words() if privacy and count > _MANY else None
+            if is_open is None or not isinstance(predictor, LocalPredictor):
+                return predictor.best(words, position, count)
+            among = np.ones(np.count_nonzero(is_open), CANDIDATE)
+            among["word"] = np.flatnonzero(is_open)
+            return predictor.best_among(words, position, count, among)[0]
+
+        return best
 
     def best(
         self, ranking: Ranking, words: Array, position: int, k: int, is_wanted: Callable[[int], bool]
@@ -74,11 +89,14 @@ class Offers:
     def _allowed(
         self, ranking: Ranking, words: Array, position: int, count: int, is_wanted: Callable[[int], bool]
     ) -> Iterator[tuple[int, float]]:
-        done, privacy = 0, self.privacy
+        done, privacy = set[int](), self.privacy
         while True:
             records = ranking(min(count, 2**31))
             ranked, suspects = records.tolist(), set(privacy.suspects(records["word"]) if privacy else ())
-            for at, (word, mass) in enumerate(ranked[done:], done):
+            for at, (word, mass) in enumerate(ranked):
+                if word in done:
+                    continue
+                done.add(word)
                 words[position] = word
                 if (at not in suspects or self.allows(words, position)) and is_wanted(word):
                     yield word, mass
@@ -86,4 +104,4 @@ class Offers:
                     self.withheld += mass
             if len(ranked) < count:
                 return
-            done, count = count, 4 * count
+            count *= 4

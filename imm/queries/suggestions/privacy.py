@@ -137,6 +137,7 @@ class PrivacyByAuthor(Privacy):
             is_open = self._authorship.are_shared(least)
             is_open[self._authorship.writings(self._author).whole.words] = True
             is_open[self._authorship.writings(thread=self._thread).whole.words] = True
+            is_open[END_WORD] = True
             return is_open
 
         return self._authorship.remembered(("open", self._author, self._thread, least), work_out)
