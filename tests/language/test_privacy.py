@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from support.contracts import fail_after, reloaded, saved_bytes
 
 from imm import END, InfiniteMarkovModel
+from imm.queries.front import LanguageModel
 from streams import Post
 
 CHAT = [Post(f"my {thing} is here now", author=name) for thing in ("phone", "password") for name in "abc"]
@@ -91,6 +92,15 @@ def test_the_open_words_are_found_behind_many_private_ones():
     predictions = lm.predict("w1", 9, author="a")
     assert {token for token, _ in predictions} == {"my", "phone", "password", "is", "here", "now", END}
     assert predictions[:1] == lm.predict("w1", 1, author="a")
+
+
+def test_a_model_without_its_history_withholds_all_that_looks_secret(monkeypatch):
+    monkeypatch.setattr(InfiniteMarkovModel, "_privacy", LanguageModel._privacy)  # as a sharded one has it
+    lm = chat()
+    lm.learn("write to zed@example.org", author="a")
+    assert "zed@" not in offered(lm, "write to ")
+    lm.hide_secrets = False
+    assert "zed@" in offered(lm, "write to ")
 
 
 def test_a_private_word_takes_no_share_of_the_probability():
