@@ -131,6 +131,15 @@ def test_one_message_does_not_displace_an_established_suggestion(new, spam):
     assert "money" in [token for token, _ in lm.predict("thanks for the", 3, author="spammer")]
 
 
+def test_a_flood_does_not_cost_the_established_word_its_place_to_a_commoner_one():
+    lm = InfiniteMarkovModel()
+    for number in range(6):
+        for text in "by the way", *["in the end", "money"] * 3:
+            lm.learn(text, author=f"a{number}")
+    lm.learn("by the money " * 200, author="spammer")
+    assert lm.predict("by the", 1, author="new")[0].token == "way"
+
+
 NAMES, THREADS = st.sampled_from([None, "ann", "bo", "cy"]), st.sampled_from([None, "t", "u"])
 TEXTS, IDS = st.lists(st.sampled_from("abcdefgh"), max_size=6).map(" ".join), st.sampled_from("12345")
 STEPS = st.one_of(

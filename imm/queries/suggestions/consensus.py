@@ -16,7 +16,7 @@ from streams.kernels.arrays import Array
 Ranked = Callable[[int], list[int]]
 """Gives so many best words."""
 
-_RIVALS = 3
+_RIVALS = 3  # the words after one that may outvote it
 _CONTEXT = 3  # tokens
 _ESTABLISHED = 5  # votes after a context
 _FLOOD = 8  # uses in one message
@@ -26,11 +26,12 @@ class _Vote(NamedTuple):
     """How a word is outvoted."""
 
     lead: int  # a rival must have so many times its votes
+    enough: int  # with so many and no such rival, no shorter context is asked
     safe: int  # with so many, it stays whatever its rivals have
 
 
 # A message that repeats a whole phrase is seldom innocent, and otherwise the model mostly knows best.
-_LENIENT, _STRICT = _Vote(3, 16), _Vote(1, 256)
+_LENIENT, _STRICT = _Vote(3, 2, 16), _Vote(1, _ESTABLISHED, 256)
 
 
 def intruders(sources: Sources, asker: str, words: Array, position: int, ranked: Ranked) -> int:
@@ -58,19 +59,20 @@ def _is_outvoted(sources: Sources, asker: str, vote: _Vote, phrase: Array, word:
         for phrase[-1] in rivals:
             if len(list(islice(sources.holders(phrase[start:], needed), needed))) == needed:
                 return True
-        if votes > 1 and vote is _LENIENT:
+        if votes >= vote.enough:
             return False
     return False
 
 
 def _lone_backers(sources: Sources, phrase: Array) -> Iterator[tuple[str, _Vote]]:
-    """The message that is the phrase's only or recent source, and one that has lately repeated its word."""
+    """A message that repeats the phrase's end, is its only or recent source, or lately repeats its word."""
     if len(ending := sources.longest_ending(phrase)) > 1:
-        ends = sources.ends(ending, _FLOOD)
-        id = sources.id_at(ends[0])
-        is_alone = id == sources.id_at(ends[-1])
-        if is_alone or ends[0] >= sources.recent:
-            yield id, _STRICT if is_alone and len(ends) == _FLOOD else _LENIENT
+        id = sources.id_at((ends := sources.ends(ending[-2:], _FLOOD))[0])
+        if len(ends) == _FLOOD and id == sources.id_at(ends[-1]):
+            yield id, _STRICT
+        id = sources.id_at((ends := sources.ends(ending, _FLOOD))[0])
+        if ends[0] >= sources.recent or id == sources.id_at(ends[-1]):
+            yield id, _LENIENT
     if len(uses := sources.recent_uses(phrase[-1])) >= _FLOOD:
         sample = uses[:: len(uses) // _FLOOD].tolist()
         ((id, count),) = Counter(map(sources.id_at, sample)).most_common(1)
