@@ -18,21 +18,24 @@ def merged(group: ShardGroup, memory: Memory, ledger: Ledger) -> tuple[dict[str,
     """The arrays, and each message's place in their history."""
     if ledger.tokens + LEAD * len(ledger.entries) > LONGEST_ARRAY:
         raise SizeLimitReached(f"one model file holds at most {LONGEST_ARRAY:,} tokens and markers")
-    history, depths, places = _history(group, list(ledger.entries.values()))
+    history, depths, gaps, places = _history(group, list(ledger.entries.values()))
     arrays = {name.replace("root", "tree0"): array for name, array in export_root(memory.tree).items()}
     parts = [Subtrees(*(arrays[f"tree0.{name}"] for name in Subtrees._fields))]
     parts += (group.ask("subtrees", {number: ()})[0] for number in range(group.count))
     tree = _in_order(_joined(parts))
     arrays |= {f"tree0.{name}": array for name, array in tree._asdict().items()}
     arrays |= {"history": history, "tree0.depths": depths, **export_lexicon(memory.lexicon, "vocabulary")}
+    if memory.keeps_gaps:
+        arrays |= {"gaps": gaps, **export_lexicon(memory.spacing.lexicon, "gaps")}
     return arrays, places.tolist()
 
 
-def _history(group: ShardGroup, entries: list[Entry]) -> tuple[Array, Array, Array]:
-    words, depths = read_back(group, entries)
+def _history(group: ShardGroup, entries: list[Entry]) -> tuple[Array, ...]:
+    words, *others = read_back(group, entries)
     sizes = np.array([entry.size for entry in entries], np.int64)
     starts = np.repeat(np.cumsum(sizes) - sizes, LEAD)
-    return np.insert(words, starts, START), np.insert(depths, starts, 0), np.cumsum(sizes + LEAD) - sizes
+    depths, gaps = (np.insert(column, starts, 0) for column in others)
+    return np.insert(words, starts, START), depths, gaps, np.cumsum(sizes + LEAD) - sizes
 
 
 def _joined(parts: list[Subtrees]) -> Subtrees:

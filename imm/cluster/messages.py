@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from imm.cluster.rounds import Rounds, read_back
+from imm.kernels.spacing import has_gaps
 from imm.learning.batches import batches
 from streams.base.admission import Call, Item
 from streams.cluster import ShardGroup
@@ -54,11 +55,14 @@ class ShardedMessages(ShardedAdmission[Packed]):
         ]
         if not alike:
             return []
-        held, _ = read_back(self.group, [entries[id] for id in alike])
-        words = words_of(self._rounds.memory.lexicon, batch)
-        messages = np.split(held, np.cumsum([entries[id].size for id in alike[:-1]], dtype=np.int64))
-        return [
-            id
-            for id, message in zip(alike, messages, strict=True)
-            if np.array_equal(message[:-1], words[bounds[numbers[id]] : bounds[numbers[id] + 1]])
-        ]
+        (held, _, gaps), memory = read_back(self.group, [entries[id] for id in alike]), self._rounds.memory
+        words, spacing = words_of(memory.lexicon, batch), memory.spacing._replace(gaps=gaps)
+        replays, place = [], 0
+        for id in alike:
+            first, stop = bounds[numbers[id]], bounds[numbers[id] + 1]
+            message = batch._replace(tokens=batch.tokens[first:stop])
+            is_spaced_alike = not memory.keeps_gaps or has_gaps(spacing, place, 0, message)
+            if is_spaced_alike and np.array_equal(held[place : place + stop - first], words[first:stop]):
+                replays.append(id)
+            place += entries[id].size
+        return replays

@@ -12,17 +12,19 @@ from imm.cluster.messages import ShardedMessages
 from imm.cluster.predictor import ShardedPredictor
 from imm.cluster.rounds import Rounds
 from imm.cluster.shard import LanguageShard, Size
+from imm.kernels.spacing import new_spacing
 from imm.kernels.tree.layout import LEAD
 from imm.memory import Memory
 from imm.model import InfiniteMarkovModel
 from imm.queries.front import LanguageModel
 from imm.queries.options import check_keywords
 from imm.settings import Settings
+from imm.storage.spacing import restore_gap_lexicon
 from imm.storage.state import checked_places, restore_vocabulary
 from streams.cluster import ShardedModel
 from streams.errors import BadValue
 from streams.events import Post
-from streams.kernels.batch import END_WORD
+from streams.kernels.batch import END_WORD, FIRST_WORD
 from streams.storage.modelfile import Contents, require, within
 from streams.text.tokenizers import make_tokenizer
 from streams.text.vocabulary import export_lexicon, live_words
@@ -58,7 +60,8 @@ class ShardedLanguageModel(LanguageModel, ShardedModel):
         super().__init__(make_tokenizer(tokens))
         check_keywords("ShardedLanguageModel", settings, Settings.__annotations__)
         self._settings = _shardable(Settings(**{"adaptive": False, **settings}))
-        self._rounds = Rounds(Memory(self._settings.new_state(self._tokenizer)))
+        spacing = new_spacing() if self._tokenizer.keeps_gaps else None
+        self._rounds = Rounds(Memory(self._settings.new_state(self._tokenizer), spacing))
         alphabet = self._tokenizer.size or ("chars" if self._tokenizer.name == "chars" else "whitespace")
         self._start(folder, shards, self._settings, alphabet)
 
@@ -95,11 +98,16 @@ class ShardedLanguageModel(LanguageModel, ShardedModel):
     def _export(self) -> Contents:
         rounds, memory = self._rounds, self._rounds.memory
         facts = {"settings": asdict(self._settings), "counts": [rounds.top, rounds.stops, rounds.passes]}
-        return Contents(facts, root.export_root(memory.tree) | export_lexicon(memory.lexicon, "vocabulary"))
+        arrays = export_lexicon(memory.lexicon, "vocabulary") | export_lexicon(memory.spacing.lexicon, "gaps")
+        return Contents(facts, root.export_root(memory.tree) | arrays)
 
     def _restore(self, contents: Contents) -> None:
         self._settings = _shardable(Settings.restore(contents))
-        memory = Memory(restore_vocabulary(contents, self._settings.new_state(self._tokenizer)))
+        spacing = new_spacing()
+        if any(name.startswith("gaps.") for name in contents.arrays):  # format 1 has none
+            spacing = spacing._replace(lexicon=restore_gap_lexicon(contents))
+        state = restore_vocabulary(contents, self._settings.new_state(self._tokenizer))
+        memory = Memory(state, spacing if self._tokenizer.keeps_gaps else None)
         root.restore_lone_root(contents, memory)
         served = contents.arrays["root.dishes"][:, 0]
         known = np.sort(served[served != END_WORD])
@@ -116,10 +124,15 @@ class ShardedLanguageModel(LanguageModel, ShardedModel):
         unaccounted = np.zeros(memory.word_limit(), np.int64)
         unaccounted[words] = customers
         common = self.group.count, memory.closed_size, self._rounds.top, root.root_checksum(memory.tree)
-        for number, (numbers, sent) in enumerate(self.group.ask("audit", self.group.to_all())):
+        gaps_left = memory.spacing.lexicon.words.cells["uses"].astype(np.int64)
+        for number, (numbers, sent, gap_uses) in enumerate(self.group.ask("audit", self.group.to_all())):
             own = np.flatnonzero(sent)
             require(numbers == (number, *common) and (own < len(unaccounted)).all(), f"shard {number}")
             unaccounted[own] -= sent[own]
+            own = FIRST_WORD + np.flatnonzero(gap_uses[FIRST_WORD:])
+            require((own < len(gaps_left)).all(), "the spacing")
+            gaps_left[own] -= gap_uses[own]
+        require(not gaps_left.any(), "the spacing")
         tokens = sum(size.tokens for size in self.shard_sizes())
         require(not unaccounted.any() and tokens == self._ledger.tokens, "the seating")
 

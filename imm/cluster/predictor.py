@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from imm.kernels.query.draft import judge_word
+from imm.kernels.query.draft import Draft, judge_word
 from imm.kernels.query.score import lay_out_messages
 from imm.kernels.tree.layout import LEAD, LONGEST_ORDER
 from imm.memory import Memory
@@ -59,6 +59,11 @@ class ShardedPredictor(Predictor):
             if judge_word(texts, draft, option, word):
                 break
         return int(progress.position)
+
+    def find_gaps(self, draft: Draft, start: int, stop: int) -> None:
+        """All that has followed a word is in one shard, so each knows the gaps of its own tokens."""
+        replies = self._group.ask("gaps", self._group.to_all(draft.words[:stop], start))
+        draft.notes["gap"][start:stop] = np.max(replies, axis=0)
 
     def _ask_owner(self, method: str, words: Array, position: int, *arguments: Any) -> Any:
         """Call the one shard that has the context of this position."""

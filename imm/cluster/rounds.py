@@ -9,6 +9,7 @@ import numpy as np
 
 from imm.cluster import root
 from imm.kernels.learn.tasks import WIPE, Task
+from imm.kernels.spacing import UNKNOWN_GAP
 from imm.kernels.tree.layout import LEAD, ROOT
 from imm.memory import Memory
 from imm.parallel.round import Report, mean_buckets, new_words, round_length
@@ -45,28 +46,33 @@ class Rounds:
         span = int(tasks[-1].place + tasks[-1].length)
         self.memory.grow_history(span)
         self.memory.run(tasks, batch)
-        words = self.memory.history[:span].copy()
+        words, gaps = self.memory.history[:span].copy(), self.memory.spacing.gaps[:span].copy()
+        self.memory.spacing.gaps[:span] = UNKNOWN_GAP
         self.memory.write_history(0, np.zeros_like(words))
-        self._seat(group, words)
+        self._seat(group, words, gaps)
         places, self.top = self.top + tasks["place"], self.top + len(words)
         return zip(numbers, places.tolist(), tasks["length"].tolist(), strict=True)
 
     def forget(self, group: ShardGroup, entries: Sequence[Entry]) -> None:
         for places, sizes in _portions(entries):
-            reports, words = zip(*group.change("unseat", group.to_all(places, sizes)), strict=True)
+            reports, words, gaps = zip(*group.change("unseat", group.to_all(places, sizes)), strict=True)
             group.change("settle", group.to_all(self._settled(reports)))
             gone = np.concatenate(words)
             self.memory.write_history(0, gone)
+            if self.memory.keeps_gaps:
+                self.memory.spacing.gaps[: len(gone)] = np.concatenate(gaps)
             self.memory.run([Task(WIPE, 0, len(gone))])
 
-    def _seat(self, group: ShardGroup, words: Array) -> None:
+    def _seat(self, group: ShardGroup, words: Array, gaps: Array) -> None:
         tokens, start, report = np.flatnonzero(words > 0), 0, None
         while len(tokens):
             tree, seated = self.memory.tree, self.stops + self.passes
             length = max(round_length(tree), min(seated // 32, group.count * _ROUND_A_SHARD))
             taken, tokens = tokens[:length], tokens[length:]
             new, stop = taken[new_words(tree, words[taken])], taken[-1] + 1
-            arguments = group.to_all(report, words[start:stop], (new - start).astype(np.int32))
+            arguments = group.to_all(
+                report, words[start:stop], gaps[start:stop], (new - start).astype(np.int32)
+            )
             root.introduce(self.memory, words[new])
             report, start = self._settled(group.change("seat", arguments)), stop
         group.change("settle", group.to_all(report))
@@ -87,15 +93,16 @@ class Rounds:
         return whole
 
 
-def read_back(group: ShardGroup, entries: Sequence[Entry]) -> tuple[Array, Array]:
-    """The words of these messages, one after the other and ends included, and their depths."""
+def read_back(group: ShardGroup, entries: Sequence[Entry]) -> tuple[Array, ...]:
+    """The words of these messages, one after the other and ends included, their depths and their gaps."""
     total, done = sum(entry.size for entry in entries), 0
-    words, depths = np.zeros(total, np.int32), np.zeros(total, np.uint16)
+    columns = tuple(np.zeros(total, kind) for kind in (np.int32, np.uint16, np.uint16))
     for places, sizes in _portions(entries):
-        for numbers, own_words, own_depths in group.ask("tokens", group.to_all(places, sizes)):
-            words[done:][numbers], depths[done:][numbers] = own_words, own_depths
+        for numbers, *parts in group.ask("tokens", group.to_all(places, sizes)):
+            for column, part in zip(columns, parts, strict=True):
+                column[done:][numbers] = part
         done += sizes.sum()
-    return words, depths
+    return columns
 
 
 def _portions(entries: Sequence[Entry]) -> Iterator[tuple[Array, Array]]:

@@ -11,10 +11,12 @@ import numpy as np
 from imm.cluster import root
 from imm.cluster.thin_history import OPENING, ThinHistory, check_thin_history
 from imm.kernels.learn.tasks import SEAT, UNSEAT
+from imm.kernels.query.draft import match_gaps
 from imm.kernels.query.followers import draw_one_follower
 from imm.kernels.query.sample import continue_words
 from imm.kernels.query.score import probabilities_at
 from imm.kernels.query.top_k import predict
+from imm.kernels.spacing import UNKNOWN_GAP
 from imm.memory import Memory
 from imm.parallel.round import Report, copy_of_buckets, frozen, shards_of, thaw
 from imm.settings import Settings
@@ -61,13 +63,19 @@ class LanguageShard:
 
     # Changes
 
-    def seat(self, earlier: Report | None, words: Array, new: Array) -> Report:
-        """One round, on the next cells of the history. The root lacks the words at `new`."""
+    def seat(self, earlier: Report | None, words: Array, gaps: Array, new: Array) -> Report:
+        """One round, on the next cells of the history. The root lacks the words at `new`.
+
+        `gaps` is empty if the model learns no spacing.
+        """
+        self._memory.keeps_gaps = len(gaps) > 0
         root.catch_up(self._memory, earlier)
         self._sent = with_length(self._sent, int(words.max()) + 1)
         self._memory.grow_blend(len(self._sent))
         start = self._history.append(words)
         own = self._own(self._memory.history, start + np.flatnonzero(words > 0))
+        if self._memory.keeps_gaps:
+            self._memory.spacing.gaps[own] = gaps[own - start]
         is_new, buckets = np.isin(own, start + new), copy_of_buckets(self._memory.tree)
         first = self._below_root(SEAT, own[is_new], buckets)
         root.introduce(self._memory, words[new])  # what all shards have just deferred
@@ -75,11 +83,14 @@ class LanguageShard:
         stops, passes = first.root_stops + rest.root_stops, first.root_passes + rest.root_passes
         return rest._replace(root_stops=stops, root_passes=passes)
 
-    def unseat(self, places: Array, sizes: Array) -> tuple[Report, Array]:
-        """Take out the shard's tokens of these messages. Return their words too."""
+    def unseat(self, places: Array, sizes: Array) -> tuple[Report, Array, Array]:
+        """Take out the shard's tokens of these messages. Return their words and gaps too."""
         positions, _ = self._history.find(places, sizes)
         self._history.dropped += len(positions)
-        return self._below_root(UNSEAT, positions, self._memory.tree.buckets), self._memory.history[positions]
+        words, gaps = self._memory.history[positions], self._gaps_at(positions)
+        if self._memory.keeps_gaps:
+            self._memory.spacing.gaps[positions] = UNKNOWN_GAP
+        return self._below_root(UNSEAT, positions, self._memory.tree.buckets), words, gaps
 
     def settle(self, report: Report) -> None:
         root.catch_up(self._memory, report)
@@ -110,10 +121,17 @@ class LanguageShard:
             self._memory.tree, self._memory.blend, np.pad(context, (0, 1)), place, *how
         ), how[-1]
 
-    def tokens(self, places: Array, sizes: Array) -> tuple[Array, Array, Array]:
-        """The shard's tokens of these messages: their numbers among all of them, their words and depths."""
-        positions, numbers = self._history.find(places, sizes)
-        return numbers, self._memory.history[positions], self._memory.tree.depths[positions]
+    def gaps(self, words: Array, start: int) -> Array:
+        """For the shard's words of a draft from `start` on, the gap at their longest match. Others get 0."""
+        own, found = self._own(words, np.arange(start, len(words))), np.zeros(len(words), np.uint16)
+        if self._memory.keeps_gaps:
+            match_gaps(self._history.occurrences(), self._memory.spacing.gaps, words, own, found)
+        return found[start:]
+
+    def tokens(self, places: Array, sizes: Array) -> tuple[Array, ...]:
+        """The shard's tokens of these messages: their numbers among all of them, words, depths and gaps."""
+        (positions, numbers), memory = self._history.find(places, sizes), self._memory
+        return numbers, memory.history[positions], memory.tree.depths[positions], self._gaps_at(positions)
 
     def subtrees(self) -> Subtrees:
         return _below(export_tree(self._memory.tree, "tree", 0))
@@ -123,10 +141,11 @@ class LanguageShard:
         nodes = int(tree.census[0].nodes) - 1
         return Size(self._tokens, nodes, self._history.top, len(tree.dishes.cells), held)
 
-    def audit(self) -> tuple[tuple[int, ...], Array]:
+    def audit(self) -> tuple[tuple[int, ...], Array, Array]:
         """What the driver checks against its own file, before it trusts any shard's report."""
         shape = self._number, self._count, self._memory.closed_size
-        return (*shape, self._history.end, root.root_checksum(self._memory.tree)), self._sent
+        gap_uses = np.bincount(self._memory.spacing.gaps)
+        return (*shape, self._history.end, root.root_checksum(self._memory.tree)), self._sent, gap_uses
 
     # Files
 
@@ -141,6 +160,7 @@ class LanguageShard:
         own = np.column_stack([words, self._sent[words], np.ones_like(words)]).astype(np.int32)
         arrays |= {"tree.nodes": nodes, "tree.dishes": np.concatenate([own, dishes]), "tree.bins": bins}
         arrays |= {"history": self._memory.history[: self._history.top], "random": self._random}
+        arrays |= {"gaps": self._memory.spacing.gaps[: self._history.top]}
         facts = {"shard": [self._number, self._count], "alphabet": self._alphabet, "words": len(self._sent)}
         arrays |= root.export_root(self._memory.tree)
         return Contents({**facts, "settings": asdict(self._settings)}, arrays)
@@ -167,9 +187,18 @@ class LanguageShard:
         self._sent[own[:, 0]] = own[:, 1]
         require((own[:, 2] == 1).all(), "the root's tables")
         root.restore_root(contents, self._memory, tree, word_limit)
+        if len(contents.arrays.get("gaps", ())):  # format 1 has none
+            self._memory.keeps_gaps = True
+            self._memory.grow_history(len(words))
+            gaps = self._memory.spacing.gaps[: len(words)] = contents.array("gaps", np.uint16, len(words))
+            require(not gaps[tree.depths[: len(words)] == 0].any(), "the spacing")
         self._history = ThinHistory(self._memory, len(words))
         self._random[:] = contents.array("random", np.uint64, 1)
         self._tokens = int(np.count_nonzero(tree.depths))
+
+    def _gaps_at(self, positions: Array) -> Array:
+        memory = self._memory
+        return memory.spacing.gaps[positions] if memory.keeps_gaps else np.zeros(len(positions), np.uint16)
 
     def _own(self, words: Array, positions: Array) -> Array:
         positions = positions.astype(np.int32)

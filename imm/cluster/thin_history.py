@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from imm.kernels.query.occurrences import Occurrences
 from imm.kernels.shards.thin_history import STRIDE, locate, set_anchors, thin
 from imm.kernels.tree.layout import LEAD, START
 from imm.memory import Memory
@@ -41,8 +42,16 @@ class ThinHistory:
         count = locate(self._memory.tree, self.top, self._anchors, stretches, found)
         return found[:count, 0].copy(), found[:count, 1].copy()
 
+    def occurrences(self) -> Occurrences:
+        self._memory.top = self.top
+        return self._memory.occurrences()
+
     def thin(self) -> None:
-        top = thin(self._memory.tree, self.top, np.empty(self.top, np.int32))
+        memory = self._memory
+        gaps, depths = memory.spacing.gaps, memory.tree.depths[: len(memory.spacing.gaps)]
+        own, gaps[:], memory.index = gaps[depths > 0], 0, None
+        top = thin(memory.tree, self.top, np.empty(self.top, np.int32))
+        gaps[depths > 0] = own  # the shard's tokens have moved, but kept their order
         self.top, self.end, self._thin_top, self.dropped = 0, 0, top, 0
         self._extend_to(top)
 

@@ -31,6 +31,8 @@ class WordSource(Protocol):
 
     def words(self, packed: Packed, room: int = 1) -> tuple[Array, int]: ...
 
+    def find_gaps(self, draft: Draft, start: int, stop: int) -> None: ...
+
 
 class Drafting:
     """The words after a prompt, from `words[first]` on. It lasts until the model changes.
@@ -42,6 +44,7 @@ class Drafting:
         self, predictor: WordSource, prompt: Message, packed: Packed, room: int, fragment: str = ""
     ) -> None:
         self._memory, self._tokenizer, self._prompt = predictor.memory, predictor.tokenizer, prompt
+        self._find_gaps = predictor.find_gaps
         self.words, self.first = predictor.words(packed, room + 1)
         self.texts, self.fragment = texts_of(self._memory, self._tokenizer), fragment
         barred = np.empty(self._memory.word_limit(), np.int32)
@@ -81,6 +84,7 @@ class Drafting:
             text = self._tokenizer.continuation(self._prompt, self.tokens(stop))
             return text.lstrip()[len(self.fragment) :] if self.fragment else text
         if self._needs_gap and not self.fragment:
+            self._find_gaps(self.draft, self.first, stop + ended)
             lexicons = self.texts.spellings, self.texts.spacing.lexicon
             while (length := _spell_draft(*lexicons, self.draft, self.first, stop + ended, self._text)) >= 0:
                 if length <= len(self._text):
@@ -99,6 +103,7 @@ class Drafting:
         return pieces
 
     def _spaced(self, tokens: list[str], ended: bool) -> list[str]:
+        self._find_gaps(self.draft, self.first, self.first + len(tokens) + ended)
         numbers = self.draft.notes["gap"][self.first :][: len(tokens) + ended]
         gaps = spellings(self.texts.spacing.lexicon, numbers)
         if UNKNOWN_GAP in numbers[: len(tokens)]:

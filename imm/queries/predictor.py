@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 
 from imm.kernels.blend import CANDIDATE, Blend
-from imm.kernels.query.draft import write_draft
+from imm.kernels.query.draft import Draft, write_draft
 from imm.kernels.query.phrases import best_phrases, write_context
 from imm.kernels.query.sample import continue_words
 from imm.kernels.query.score import order_posterior, score, score_word
@@ -63,6 +63,9 @@ class Predictor(ABC):
         self, drafting: Drafting, floor: int, stop: int, option: Array, factors: Array, random: Array
     ) -> int:
         """The default sampler. See `write_draft`."""
+
+    def find_gaps(self, draft: Draft, start: int, stop: int) -> None:  # noqa: B027
+        """Complete the notes on these words, if the history is not here for the kernels to read."""
 
     def factors(self) -> Array:
         """What `write` should multiply each word's probability by, or nothing."""

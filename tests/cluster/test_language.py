@@ -182,3 +182,20 @@ def test_what_does_not_shard_is_refused(tmp_path, settings, message):
     with pytest.raises(ValueError, match=message):
         ShardedLanguageModel(tmp_path / "lm", **settings)
     assert not list(tmp_path.iterdir())
+
+
+def test_spacing_is_learned_edited_and_forgotten(tmp_path):
+    code, chat = "if  C++ in /usr/bin:\n\trun -d --build\n", "well :) really :D"
+    with ShardedLanguageModel(tmp_path / "lm", 2) as lm:
+        lm.learn_many([code, chat] * 3 + [*sentences(50, 1)])
+        lm.learn("zig\u2003zag", id="z")
+        assert "if" + lm.generate("if", temperature=0) == code
+        lm.learn("zig   zag", id="z")
+        assert lm.generate("zig", temperature=0) == "   zag"
+        lm.save()
+    with ShardedLanguageModel.load(tmp_path / "lm") as lm:
+        lm.forget(id="z")
+        assert "well" + lm.generate("well", temperature=0) == chat
+        whole = merged(lm, tmp_path / "whole")
+    assert "if" + whole.generate("if", temperature=0) == code
+    assert "\u2003".encode() not in (tmp_path / "whole").read_bytes()

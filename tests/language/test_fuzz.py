@@ -155,7 +155,7 @@ def test_a_file_that_is_wrong_under_a_right_checksum_is_refused_or_harmless(tmp_
 def test_a_wrong_shard_file_is_refused_by_a_check_or_harmless(alphabet):
     shard = LanguageShard(0, 1, Settings(adaptive=False), alphabet)
     words = np.array([*[START] * LEAD, 2, 3, 2, 3, 2, 4, 1], np.int32)
-    shard.settle(shard.seat(None, words, np.array([3, 4, 8, 9], np.int32)))
+    shard.settle(shard.seat(None, words, np.ones(len(words), np.uint16), np.array([3, 4, 8, 9], np.int32)))
     good, draw, refused = shard.export(), Random(0), 0
     for _ in range(100 * ROUNDS):
         mutate(contents := copy.deepcopy(good), draw)

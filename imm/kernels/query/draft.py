@@ -287,6 +287,13 @@ def write_draft(
     return int(progress.position)
 
 
+@entry
+def match_gaps(occurrences: Occurrences, gaps: Array, words: Array, positions: Array, found: Array) -> None:
+    """Give each of these words the gap of its longest match, for a draft that is written on another host."""
+    for position in positions:
+        found[position] = gaps[best_match(occurrences, gaps, words, position, 0, _SEARCH)[0]]
+
+
 @kernel
 def _spell(lexicon: Lexicon, word: int, text: Array, length: int) -> int:
     size = _length(lexicon, word)

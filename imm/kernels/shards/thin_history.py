@@ -1,6 +1,6 @@
 """A shard's history: its own tokens, each behind as much of its context as its depth.
 
-A run of skipped cells is one negative cell, a *gap*, that holds its length. So every cell still has its
+A run of skipped cells is one negative cell, a *skip*, that holds its length. So every cell still has its
 *place* in the history of the whole model. An *anchor* is the place of every `STRIDE`-th cell.
 """
 
@@ -12,7 +12,7 @@ from streams.kernels.batch import END_WORD
 from streams.kernels.jit.decorators import entry, kernel
 
 STRIDE = 64
-_LONGEST_GAP = 1 << 30
+_LONGEST_SKIP = 1 << 30
 
 
 @kernel
@@ -62,7 +62,7 @@ def _mark_needed(tree: Tree, top: int, needed: Array) -> None:
 
 @entry
 def thin(tree: Tree, top: int, moved_to: Array) -> int:
-    """Turn the cells that no token needs into gaps. Return the new top. `moved_to` is scratch, one a cell."""
+    """Turn the cells that no token needs into skips. Return the new top. `moved_to` is scratch."""
     words, depths, kept = tree.words, tree.depths, LEAD
     _mark_needed(tree, top, moved_to)
     for position in range(LEAD, top):
@@ -71,7 +71,7 @@ def thin(tree: Tree, top: int, moved_to: Array) -> int:
         if moved_to[position]:
             words[kept], depths[kept], moved_to[position] = word, depth, kept
             kept += 1
-        elif words[kept - 1] < CUT and _span(words[kept - 1]) + _span(word) <= _LONGEST_GAP:
+        elif words[kept - 1] < CUT and _span(words[kept - 1]) + _span(word) <= _LONGEST_SKIP:
             words[kept - 1] -= _span(word)
         else:
             words[kept] = CUT - _span(word)
