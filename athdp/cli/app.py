@@ -15,6 +15,7 @@ from athdp.cli.themes import assign, themes
 from athdp.cli.watch import watch
 from streams.cli import console
 from streams.cli.commands import add_commands, with_options
+from streams.cli.compiling import compile_command
 from streams.cli.console import AsJson, Device, ModelPath, Workers, counted, out, print_facts, print_json
 from streams.cli.models import Ray, model_file
 from streams.cli.sources import Encoding, Fields, Format, Sources, read_posts
@@ -30,6 +31,7 @@ app.command()(assign)
 app.command()(report)
 app.command()(attribute)
 app.command()(similar)
+app.command()(compile_command("athdp.rehearsal"))
 
 
 @app.command()

@@ -11,6 +11,7 @@ from imm.cli.search import search
 from imm.cli.serve import serve
 from imm.cli.watch import watch
 from streams.cli.commands import add_commands, with_options
+from streams.cli.compiling import compile_command
 from streams.cli.console import Workers, new_app, run
 
 _PANEL = "A new model"
@@ -56,6 +57,7 @@ app.command()(watch)
 app.command()(queries.info)
 app.command()(queries.export)
 app.command()(with_options(serve, model_options))
+app.command()(compile_command("imm.rehearsal"))
 
 
 def main() -> None:

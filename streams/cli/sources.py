@@ -149,16 +149,23 @@ def _pairs(given: list[str] | None, sign: str, usage: str) -> Iterator[tuple[str
 
 
 @contextmanager
-def progress(verb: str) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal, and a function that tells it how many messages are done."""
+def progress(
+    verb: str, things: str = "messages", total: int | None = None
+) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal, and a function that tells it how many things are done."""
     if not err.is_terminal:
         yield lambda _: None
         return
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-    columns = TextColumn(verb), BarColumn(), TextColumn("{task.completed:,.0f} messages"), TimeElapsedColumn()
+    columns = (
+        TextColumn(verb),
+        BarColumn(),
+        TextColumn("{task.completed:,.0f} " + things),
+        TimeElapsedColumn(),
+    )
     with Progress(*columns, console=err, transient=True, redirect_stdout=False, refresh_per_second=4) as bar:
-        task = bar.add_task(verb, total=None)
+        task = bar.add_task(verb, total=total)
         yield lambda done: bar.update(task, completed=done)
 
 
