@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
+from athdp.defaults import MOST_THEMES, THRESHOLD
 from athdp.forum.checked_post import all_checked
 from athdp.forum.forum import Forum
 from athdp.learning.posts import Learning
@@ -11,11 +12,11 @@ from athdp.queries.answers import Answers, completion_perplexity
 from athdp.queries.front import AuthorQueries
 from athdp.queries.originals import checked_originals
 from athdp.queries.posts import learned_posts
-from athdp.queries.subjects import THRESHOLD, current_subjects
+from athdp.queries.subjects import current_subjects
 from athdp.results import LearnedPost, Stats, Subject, Topic
 from athdp.settings import Settings
 from athdp.storage.forum import check_ids, export_forum, restore_forum
-from athdp.themes.themes import MOST_THEMES, Themes
+from athdp.themes.themes import Themes
 from streams import Post, checks
 from streams.base.notebook import ROWS, card
 from streams.errors import BadType

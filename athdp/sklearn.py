@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from athdp.defaults import MOST_THEMES
 from athdp.model import ATHDP
-from athdp.themes.themes import MOST_THEMES, Themes
+from athdp.themes.themes import Themes
 from streams import checks
 from streams.errors import BadValue
 from streams.kernels.arrays import Array

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from athdp.defaults import THRESHOLD
 from athdp.model import ATHDP
-from athdp.queries.subjects import SPANS, THRESHOLD
+from athdp.queries.subjects import SPANS
 from athdp.results import LearnedPost, Subject
 from streams import Post, checks
 from streams.errors import BadType

@@ -10,7 +10,7 @@ import numpy as np
 from imm.kernels.blend import new_blend
 from imm.kernels.experts.mixture import Mixer, mixer_with_room
 from imm.kernels.experts.recall import lose_history
-from imm.kernels.learn.job import PROGRESS, WRITTEN, reseat_all, run_job
+from imm.kernels.learn.job import PROGRESS, reseat_all, run_job
 from imm.kernels.learn.tasks import LEARN, TASK, Task
 from imm.kernels.query.occurrences import Occurrences
 from imm.kernels.spacing import Spacing, new_spacing, write_gaps
@@ -20,7 +20,7 @@ from imm.kernels.tree.dishes import dish_count
 from imm.kernels.tree.layout import BLOCK, ROOT, Tree, tree_with_room
 from imm.occurrence_index import OccurrenceIndex
 from imm.results import END, UNKNOWN
-from streams.kernels.arrays import Array, bytes_held, with_length, zeros
+from streams.kernels.arrays import Array, bytes_held, with_length
 from streams.kernels.batch import END_WORD, FIRST_WORD, UNKNOWN_WORD, Batch, batch_of_ids, batch_of_tokens
 from streams.kernels.jit.decorators import direct
 from streams.kernels.lexicon import lexicon_with_room
@@ -60,7 +60,6 @@ class Memory:
         self.top = len(self.history)  # no message lies beyond
         self.index: OccurrenceIndex | None = None  # perhaps behind the history: queries call `indexed`
         self._indexed_version = -1
-        self._written = zeros(1, WRITTEN)
         self.version, self.blend = next(_versions), new_blend(self.word_limit())
         self.clear: Callable[[Array], None] | None = None  # zeroes a new index, perhaps on several threads
         self._reserved, self._run_job, self.reseat_all = 0, direct(run_job), direct(reseat_all)
@@ -128,7 +127,7 @@ class Memory:
         self.version = next(_versions)
         job = np.fromiter(tasks, TASK, len(tasks)) if isinstance(tasks, list) else np.array(tasks, TASK)
         progress = np.zeros(1, PROGRESS)
-        while not self._run_job(self.state, self.spacing, batch, job, progress, self._written):
+        while not self._run_job(self.state, self.spacing, batch, job, progress):
             if progress[0].gap_bytes_wanted:
                 self._grow_gaps(2 * BLOCK, int(progress[0].gap_bytes_wanted))
             elif job[progress[0].task].opcode & LEARN:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from imm.model import InfiniteMarkovModel
+from imm.results import END
 from streams.events import Post
 
 Task = Callable[[], object]
@@ -19,7 +20,8 @@ def _message(lm: InfiniteMarkovModel) -> Any:
 
 def _suggest(lm: InfiniteMarkovModel) -> None:
     for author in None, "ann":
-        lm.cursor(_message(lm), author).push(lm.predict(_message(lm), author=author)[0].token)
+        lm.predict(_message(lm), author=author)
+        lm.cursor(_message(lm), author).push(END)
         for typed in ("a wa", "a wram", "a ") if isinstance(_message(lm), str) else ():
             lm.complete(typed, author=author)
 
@@ -33,6 +35,7 @@ def _write(lm: InfiniteMarkovModel) -> None:
 
 def _score(lm: InfiniteMarkovModel) -> None:
     lm.explain(_message(lm))
+    lm.perplexity([_message(lm)])
     lm.score_many([_message(lm)])
 
 
@@ -44,6 +47,12 @@ def _search(lm: InfiniteMarkovModel) -> None:
 _QUERIES = _score, _suggest, _write, _search
 
 
+def ask_everything(lm: InfiniteMarkovModel) -> None:
+    """It changes nothing, but builds what the model keeps for its queries."""
+    for query in _QUERIES:
+        query(lm)
+
+
 def _taught(tokens: Any, adaptive: bool) -> InfiniteMarkovModel:
     lm = InfiniteMarkovModel(tokens, adaptive)
     lm.learn_many(Post(_message(lm), author, author) for author in ("ann", "bo"))
@@ -53,8 +62,7 @@ def _taught(tokens: Any, adaptive: bool) -> InfiniteMarkovModel:
 def rehearse(tokens: Any, adaptive: bool) -> InfiniteMarkovModel:
     """What a server does with a model of this kind. Return the model that it was tried on."""
     lm = _taught(tokens, adaptive)
-    for query in _QUERIES:
-        query(lm)
+    ask_everything(lm)
     lm.learn(_message(lm), "bo", "bo")
     lm.forget(author="bo")
     return pickle.loads(pickle.dumps(lm))  # type: ignore[no-any-return]
@@ -75,21 +83,18 @@ def _rehearse_all(tokens: Any, adaptive: bool) -> None:
         lm.export_arpa(Path(folder, "lm.arpa"))
 
 
-def ask_an_empty_model(queries: tuple[Any, ...] = _QUERIES, adaptive: bool = True) -> None:
+def _ask_an_empty_model(query: Callable[[InfiniteMarkovModel], None], adaptive: bool) -> None:
     """This compiles most of the queries' kernels, and need not wait for those that learn."""
-    for query in queries:
-        query(InfiniteMarkovModel(adaptive=adaptive))
+    query(InfiniteMarkovModel(adaptive=adaptive))
 
 
 def stages() -> list[list[Task]]:
     """The tasks of one stage can run side by side."""
-    first: list[Task] = [partial(_taught, "words", adaptive) for adaptive in (True, False)]
-    first += [
-        partial(ask_an_empty_model, (query,), adaptive) for adaptive in (True, False) for query in _QUERIES
-    ]
-    kinds = [["words"], ["whitespace", "chars", "bytes", 2]]
-    rest: list[list[Task]] = [
-        [partial(_rehearse_all, tokens, adaptive) for tokens in some for adaptive in (True, False)]
-        for some in kinds
-    ]
-    return [first, *rest]
+    modes, kinds = (True, False), ("words", "whitespace", "chars", "bytes", 2)
+    first: list[Task] = [partial(_taught, "words", adaptive) for adaptive in modes]
+    first += [partial(_ask_an_empty_model, query, adaptive) for adaptive in modes for query in _QUERIES]
+    return [first, [partial(_rehearse_all, tokens, adaptive) for tokens in kinds for adaptive in modes]]
+
+
+if __name__ == "__main__":  # what a command has another core do, while it compiles for itself
+    ask_everything(InfiniteMarkovModel())

@@ -1,10 +1,10 @@
 """What both models stand on: posts, sources, tokenizers and storage."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from streams.errors import BadRecord, ModelFileError, SourceError
 from streams.events import Delete, DeleteAuthor, Fragment, Post
+from streams.runtime.lazy import lazy_names
 
 if TYPE_CHECKING:
     from streams.durable.checkpoint import Checkpoint
@@ -12,6 +12,17 @@ if TYPE_CHECKING:
     from streams.feeding.memory_limit import MemoryLimitReached
     from streams.reading import read
     from streams.storage.sidecars import WriterActive
+else:
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            "durable.checkpoint": "Checkpoint",
+            "feeding.feed": "feed",
+            "feeding.memory_limit": "MemoryLimitReached",
+            "reading": "read",
+            "storage.sidecars": "WriterActive",
+        },
+    )
 
 __all__ = [
     "BadRecord",
@@ -27,18 +38,3 @@ __all__ = [
     "feed",
     "read",
 ]
-
-# Imported on first use, so that a command that only answers a query starts sooner.
-_MODULES = {
-    "Checkpoint": "durable.checkpoint",
-    "MemoryLimitReached": "feeding.memory_limit",
-    "WriterActive": "storage.sidecars",
-    "feed": "feeding.feed",
-    "read": "reading",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'streams' has no attribute {name!r}")
-    return getattr(import_module(f"streams.{_MODULES[name]}"), name)

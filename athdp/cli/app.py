@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from athdp import ATHDP, Topic
+from athdp import Topic
 from athdp.cli import views
 from athdp.cli.authors import attribute, similar
 from athdp.cli.demo import demo
@@ -14,18 +14,17 @@ from athdp.cli.settings import settings
 from athdp.cli.themes import assign, themes
 from athdp.cli.watch import watch
 from streams.cli import console
-from streams.cli.commands import add_commands, with_options
+from streams.cli.commands import add_commands
 from streams.cli.compiling import compile_command
 from streams.cli.console import AsJson, Device, ModelPath, Workers, counted, out, print_facts, print_json
 from streams.cli.models import Ray, model_file
-from streams.cli.sources import Encoding, Fields, Format, Sources, read_posts
-from streams.durable import requests
+from streams.cli.sources import HowToRead, Sources, read_posts, reads_sources
 from streams.errors import BadValue
 
 app = console.new_app("Find the topics of a forum's authors and sections, as its posts arrive.")
 app.command()(demo)
-add_commands(app, ATHDP, settings, OPENER.sharded)
-app.command()(with_options(watch, settings))
+add_commands(app, OPENER, settings)
+app.command()(console.with_options(watch, settings, "settings"))
 app.command()(themes)
 app.command()(assign)
 app.command()(report)
@@ -43,6 +42,9 @@ def resample(
     ray: Ray = None,
 ) -> None:
     """Improve the topics by going over all that was learned again. This also reaches a running writer."""
+    from athdp import ATHDP
+    from streams.durable import requests
+
     file = model_file(path, ray).resolve()
     if requests.is_being_written(file):
         left = requests.ask_to_resample(file, ATHDP.kind, sweeps, device)
@@ -100,20 +102,20 @@ def topics(
 
 
 @app.command("eval")
+@reads_sources
 def evaluate(
     sources: Sources,
     path: ModelPath,
-    format: Format = None,
-    fields: Fields = None,
-    encoding: Encoding = "utf-8",
     workers: Workers = None,
     device: Device = None,
     ray: Ray = None,
     as_json: AsJson = False,
+    *,
+    how: HowToRead,
 ) -> None:
     """Score posts that the model has not learned: completion perplexity, and authors named right."""
     with OPENER.reading(path, ray, workers=workers) as model:
-        posts = list(read_posts(sources, format, fields, encoding))
+        posts = list(read_posts(sources, how))
         signed = [post for post in posts if post.author is not None]
         named = model.attribute(signed, 1, device=device)
         right = sum(best.author == post.author for (best,), post in zip(named, signed, strict=True))

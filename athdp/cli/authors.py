@@ -3,24 +3,33 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.text import Text
 
-from athdp import ATHDP, Attribution, Clue
+from athdp import Attribution, Clue
 from athdp.cli import views
 from athdp.cli.opener import OPENER
 from streams import Post
 from streams.cli.console import AsJson, Device, ModelPath, Workers, out, print_json
 from streams.cli.models import Ray
-from streams.cli.sources import Encoding, Fields, Format, Markup, Pattern, Sources, read_posts
+from streams.cli.sources import (
+    HowToRead,
+    Sources,
+    read_posts,
+    reads_sources,
+)
 from streams.errors import BadValue
+
+if TYPE_CHECKING:
+    from athdp import ATHDP
 
 _POSTS_AT_ONCE = 1024
 _CLUES = 5
 
 
+@reads_sources
 def attribute(
     sources: Sources,
     path: ModelPath,
@@ -32,15 +41,12 @@ def attribute(
     strangers: Annotated[
         float | None, typer.Option(metavar="SHARE", help="The expected share of posts by unknown authors.")
     ] = None,
-    format: Format = None,
-    fields: Fields = None,
-    encoding: Encoding = "utf-8",
-    pattern: Pattern = None,
-    markup: Markup = None,
     workers: Workers = None,
     device: Device = None,
     ray: Ray = None,
     as_json: AsJson = False,
+    *,
+    how: HowToRead,
 ) -> None:
     """Guess who wrote each post, from its style and its place. This is evidence, not proof."""
     if why and ray is not None:
@@ -57,7 +63,7 @@ def attribute(
                 line = Text.assemble((views.one_line([label]), "dim"), "  ", guesses(result), words)
                 out.print(line, soft_wrap=True)
 
-        stream = read_posts(sources, format, fields, encoding, pattern=pattern, markup=markup)
+        stream = read_posts(sources, how)
         if together:
             posts = list(stream)
             result = model.attribute(posts, top, together=True, strangers=strangers, device=device)
@@ -90,7 +96,7 @@ def similar(
                 out.print(Text(f"{found.similarity:.2f}  {views.one_line([found.author])}"))
 
 
-def _clues(model: ATHDP, posts: list[Post], author: str | None) -> list[Clue]:
+def _clues(model: "ATHDP", posts: list[Post], author: str | None) -> list[Clue]:
     """The words that speak most for an author, with their weights added up over the posts."""
     weights: dict[str, float] = defaultdict(float)
     for post in posts if author is not None else []:

@@ -8,7 +8,6 @@ import typer
 from rich.live import Live
 from rich.text import Text
 
-from athdp import ATHDP, Simulation, Watcher
 from athdp.cli.authors import guesses
 from athdp.cli.views import alert_text, section_tree, theme_table, topic_table
 from streams.cli.console import counted, out
@@ -22,6 +21,8 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives another forum.")] = 0,
 ) -> None:
     """Watch themes appear as a simulated forum is written, and a new subject being announced."""
+    from athdp import ATHDP, Simulation, Watcher
+
     forum, model = Simulation(seed=seed), ATHDP(seed=seed)
     out.print(f"A simulated forum: {len(forum.authors)} authors write on {len(forum.topics)} themes.")
     out.print("The model is not told what they are, or how many.\n")

@@ -1,6 +1,10 @@
 """How every command opens its model, whole or sharded."""
 
-from athdp import ATHDP
+from typing import TYPE_CHECKING
+
 from streams.cli.models import Opener
 
-OPENER = Opener(ATHDP, "athdp.cluster:ShardedATHDP")
+if TYPE_CHECKING:
+    from athdp import ATHDP
+
+OPENER: "Opener[ATHDP]" = Opener("athdp:ATHDP", "athdp.cluster:ShardedATHDP")

@@ -6,16 +6,20 @@ from typing import Annotated
 
 import typer
 
-from athdp import ATHDP
+from athdp.cli.opener import OPENER
 from athdp.cli.themes import Count
-from athdp.report.report import TITLE, Report
+from athdp.defaults import TITLE
 from streams.cli.console import ModelPath, counted, err, print_json, print_line
-from streams.cli.models import Opener, check_is_not_model
-from streams.cli.sources import Encoding, Fields, Format, Markup, Pattern, read_posts
+from streams.cli.models import check_is_not_model
+from streams.cli.sources import (
+    HowToRead,
+    read_posts,
+    reads_sources,
+)
 from streams.errors import BadValue
-from streams.storage.modelfile import replace_file
 
 
+@reads_sources
 def report(
     path: ModelPath,
     sources: Annotated[
@@ -36,18 +40,16 @@ def report(
     themes: Count = None,
     examples: Annotated[int, typer.Option(min=0, help="Posts to quote for each topic; 0 quotes none.")] = 5,
     all_posts: Annotated[bool, typer.Option("--all-posts", help="Put every post in the page.")] = False,
-    format: Format = None,
-    fields: Fields = None,
-    encoding: Encoding = "utf-8",
-    pattern: Pattern = None,
-    markup: Markup = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the tables' rows as JSON Lines.")] = False,
+    *,
+    how: HowToRead,
 ) -> None:
     """Write a page of the themes, topics, sections, authors and trends, or their tables."""
-    originals = (
-        read_posts(sources, format, fields, encoding, pattern=pattern, markup=markup) if sources else ()
-    )
-    model = Opener(ATHDP).load(path)
+    from athdp.report.report import Report
+    from streams.storage.modelfile import replace_file
+
+    originals = read_posts(sources, how) if sources else ()
+    model = OPENER.load(path)
     findings = Report(model, originals, title=title, themes=themes, examples=examples, all_posts=all_posts)
     if examples and (unfound := findings.summary["posts"] - findings.summary["posts_with_text"]):
         advice = "The sources lack the text." if sources else "Name the sources to quote the text."

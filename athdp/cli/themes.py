@@ -2,18 +2,25 @@
 
 import sys
 from itertools import islice
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from athdp import ATHDP, Theme
+from athdp import Theme
 from athdp.cli import views
 from athdp.cli.opener import OPENER
-from athdp.report.exports import csv_line
-from athdp.themes.themes import MOST_THEMES
+from athdp.defaults import MOST_THEMES
 from streams.cli.console import AsJson, ModelPath, counted, out, print_json, print_line
-from streams.cli.sources import Encoding, Fields, Format, Markup, Pattern, Sources, read_posts
+from streams.cli.sources import (
+    HowToRead,
+    Sources,
+    read_posts,
+    reads_sources,
+)
 from streams.errors import BadValue
+
+if TYPE_CHECKING:
+    from athdp import ATHDP
 
 Count = Annotated[
     int | None,
@@ -44,20 +51,20 @@ def themes(
         _open(model, found[theme], words)
 
 
+@reads_sources
 def assign(
     sources: Sources,
     path: ModelPath,
     count: Count = None,
-    format: Format = None,
-    fields: Fields = None,
-    encoding: Encoding = "utf-8",
-    pattern: Pattern = None,
-    markup: Markup = None,
     as_json: AsJson = False,
+    *,
+    how: HowToRead,
 ) -> None:
     """Give each row its theme, as CSV. A row without an id has its number. Nothing is learned."""
+    from athdp.report.exports import csv_line
+
     found = OPENER.load(path).themes(count)
-    stream = enumerate(read_posts(sources, format, fields, encoding, pattern=pattern, markup=markup), 1)
+    stream = enumerate(read_posts(sources, how), 1)
     rows = list(islice(stream, _POSTS_AT_ONCE))  # a wrong source fails before anything is printed
     sys.stdout.write("" if as_json else csv_line(_COLUMNS))
     while rows:
@@ -70,7 +77,7 @@ def assign(
         rows = list(islice(stream, _POSTS_AT_ONCE))
 
 
-def _open(model: ATHDP, theme: Theme, words: int) -> None:
+def _open(model: "ATHDP", theme: Theme, words: int) -> None:
     print_line(f"Theme {theme.id}: {views.one_line([theme.label])} ({theme.weight:.1%} of the posts)")
     for title, names in ("Words", theme.words), ("Sections", theme.sections), ("Authors", theme.authors):
         if names:

@@ -1,14 +1,18 @@
 """Themes, topics, sections and alerts as a terminal shows them."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
-from athdp import ATHDP, Alert, LearnedPost, Theme, Topic
+from athdp import LearnedPost, Theme, Topic
 from streams.cli.console import counted
 from streams.text.escaping import printable
+
+if TYPE_CHECKING:
+    from athdp import ATHDP, Alert
 
 _COLOURS = ("cyan", "green", "yellow", "magenta", "blue", "red", "bright_cyan", "bright_magenta")
 _NAMES_SHOWN, _POSTS_SHOWN, _LONGEST_QUOTE = 5, 3, 100
@@ -23,7 +27,7 @@ def theme_table(themes: Sequence[Theme], title: str | None = None) -> Table:
     return table
 
 
-def alert_text(alert: Alert) -> Text:
+def alert_text(alert: "Alert") -> Text:
     last, more = alert.posts[-1], len(alert.authors) - _NAMES_SHOWN
     when = f"{last.time:%Y-%m-%d %H:%M}  " if last.time else ""
     text = Text.assemble(
@@ -60,7 +64,7 @@ def topic_table(topics: Sequence[Topic], title: str | None = None) -> Table:
     return table
 
 
-def section_tree(model: ATHDP, top: str = "", topics: int = 3, words: int = 2) -> Tree:
+def section_tree(model: "ATHDP", top: str = "", topics: int = 3, words: int = 2) -> Tree:
     """The sections in and under `top`, each with its heaviest topics."""
     branches: dict[str, Tree] = {}
     for path in sections_under(model, top):
@@ -72,7 +76,7 @@ def section_tree(model: ATHDP, top: str = "", topics: int = 3, words: int = 2) -
     return branches[top]
 
 
-def sections_under(model: ATHDP, top: str) -> list[str]:
+def sections_under(model: "ATHDP", top: str) -> list[str]:
     return [path for path in model.sections() if not top or f"{path}/".startswith(f"{top}/")]
 
 

@@ -14,7 +14,6 @@ from streams.kernels.arrays import Array
 from streams.provenance.ledger import Ledger
 from streams.text.vocabulary import live_words, spellings
 
-THRESHOLD = 40.0  # nats
 SPANS = 32, 128, 512  # of the latest posts
 _BURSTING = Bar(2, 2.5)
 _FEWEST_WORDS, _FEWEST_POSTS, _WORDS_SHOWN = 4, 6, 10

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from athdp.defaults import TITLE
 from athdp.model import ATHDP
 from athdp.report.counts import Counts
 from athdp.report.exports import csv_file, ldavis_arguments
@@ -19,8 +20,6 @@ from athdp.report.trends import first_recent_period
 from streams import Post, checks
 from streams.errors import BadType, BadValue
 from streams.storage.modelfile import replace_file
-
-TITLE = "Forum topics"
 
 
 class Report:

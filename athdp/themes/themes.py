@@ -17,7 +17,6 @@ from streams import checks
 from streams.kernels.arrays import Array
 from streams.text.tokenizers import Message, Tokenizer
 
-MOST_THEMES = 200
 _READABLE = 20  # the most themes that are chosen unasked
 _COVERED, _LARGE = 0.96, 0.02  # shares of the tokens that are not filler
 _SHOWN = 5  # examples, sections and authors

@@ -10,9 +10,9 @@ from imm.cli.score import score
 from imm.cli.search import search
 from imm.cli.serve import serve
 from imm.cli.watch import watch
-from streams.cli.commands import add_commands, with_options
+from streams.cli.commands import add_commands
 from streams.cli.compiling import compile_command
-from streams.cli.console import Workers, new_app, run
+from streams.cli.console import Workers, new_app, run, with_options
 
 _PANEL = "A new model"
 
@@ -39,6 +39,16 @@ def model_options(
         int | None, typer.Option(help="Keep only the latest so many tokens.", rich_help_panel=_PANEL)
     ] = None,
     seed: Annotated[int | None, typer.Option(help="For the sampler.", rich_help_panel=_PANEL)] = None,
+    min_authors: Annotated[
+        int | None,
+        typer.Option(
+            help="Offer a named author only what so many wrote. By default 2.", rich_help_panel=_PANEL
+        ),
+    ] = None,
+    hide_secrets: Annotated[
+        bool | None,
+        typer.Option(help="Hide one author's addresses and passwords (the default).", rich_help_panel=_PANEL),
+    ] = None,
     workers: Workers = None,
 ) -> dict[str, Any]:
     return locals()
@@ -46,7 +56,7 @@ def model_options(
 
 app = new_app("A language model that learns from live text, and can unlearn it again.")
 app.command()(demo)
-add_commands(app, queries.OPENER.ordinary, model_options, queries.OPENER.sharded)
+add_commands(app, queries.OPENER, model_options, can_search=True)
 app.command()(queries.predict)
 app.command()(queries.complete)
 app.command()(queries.generate)
@@ -56,9 +66,9 @@ app.command()(search)
 app.command()(watch)
 app.command()(queries.info)
 app.command()(queries.export)
-app.command()(with_options(serve, model_options))
+app.command()(with_options(serve, model_options, "settings"))
 app.command()(compile_command("imm.rehearsal"))
 
 
 def main() -> None:
-    run(app)
+    run(app, helper="imm.rehearsal")

@@ -1,7 +1,7 @@
 """`imm demo`: a short tour of the model."""
 
 from collections import Counter
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.columns import Columns
@@ -10,33 +10,35 @@ from rich.padding import Padding
 from rich.text import Text
 
 from imm.cli.display import bar, by_order, order_legend, ranking, shown
-from imm.model import InfiniteMarkovModel
-from imm.sample_text import reference_prose
 from streams.cli.console import out
-from streams.cli.sources import Encoding, Format, read_posts
+from streams.cli.sources import HowToRead, read_posts, reads_sources
 from streams.errors import BadValue
-from streams.text import words
 from streams.text.escaping import printable
-from streams.text.sentences import sentences
+
+if TYPE_CHECKING:
+    from imm.model import InfiniteMarkovModel
 
 _STEPS = 7
 _MOST_HELD_OUT = 300
 _MOST_EXPLAINED = 40  # tokens
 
 
+@reads_sources
 def demo(
     sources: Annotated[
         list[str] | None,
         typer.Argument(metavar="[SOURCE]...", help="By default, the prose of Python's language reference."),
     ] = None,
-    format: Format = None,
-    encoding: Encoding = "utf-8",
     seed: Annotated[int, typer.Option(min=0, help="For the generated text.")] = 0,
+    *,
+    how: HowToRead,
 ) -> None:
     """Watch a model learn a text, then predict, write and explain."""
-    texts = (
-        [post.text for post in read_posts(sources, format, None, encoding)] if sources else reference_prose()
-    )
+    from imm.model import InfiniteMarkovModel
+    from imm.sample_text import reference_prose
+    from streams.text import words
+
+    texts = [post.text for post in read_posts(sources, how)] if sources else reference_prose()
     texts = [text for text in texts if words.split(text[:200])]
     if not texts:
         raise BadValue("the sources hold no text")
@@ -57,7 +59,7 @@ def _heading(title: str) -> None:
     out.print(title, style="bold")
 
 
-def _learn(lm: InfiniteMarkovModel, texts: list[str], held_out: list[str]) -> None:
+def _learn(lm: "InfiniteMarkovModel", texts: list[str], held_out: list[str]) -> None:
     worst, done = 0.0, 0
     for step in range(_STEPS):
         stop = -(-len(texts) >> _STEPS - 1 - step)
@@ -71,7 +73,9 @@ def _learn(lm: InfiniteMarkovModel, texts: list[str], held_out: list[str]) -> No
     out.print()
 
 
-def _predict(lm: InfiniteMarkovModel, texts: list[str]) -> None:
+def _predict(lm: "InfiniteMarkovModel", texts: list[str]) -> None:
+    from streams.text import words
+
     openings = Counter(lm.detokenize(words.split(text[:200])[:2]).strip() for text in texts)
     _heading("What comes next")
     panels = [
@@ -84,7 +88,9 @@ def _predict(lm: InfiniteMarkovModel, texts: list[str]) -> None:
     out.print(Padding(Columns(panels, padding=(0, 3)), (0, 0, 1, 2), expand=False))
 
 
-def _explain(lm: InfiniteMarkovModel, texts: list[str]) -> None:
+def _explain(lm: "InfiniteMarkovModel", texts: list[str]) -> None:
+    from streams.text.sentences import sentences
+
     explained = (lm.explain(sentences(text[:1000])[0])[:-1] for text in texts[:_MOST_HELD_OUT])
     varied = max(explained, key=lambda it: (len(it) <= _MOST_EXPLAINED, len({each.order for each in it})))
     _heading("Markov order: at order n, a word was predicted from the n - 1 tokens before it")

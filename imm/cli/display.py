@@ -1,13 +1,16 @@
 """How results look on a terminal."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from rich.table import Table
 from rich.text import Text
 
-from imm.model import InfiniteMarkovModel
 from imm.results import Explanation, Marker, Token
 from streams.text.escaping import printable
+
+if TYPE_CHECKING:
+    from imm.model import InfiniteMarkovModel
 
 ORDER_COLOURS = ("bright_black", "blue", "cyan", "green", "yellow", "red", "magenta")
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -34,7 +37,7 @@ def ranking(rows: Iterable[tuple[Text, float]], width: int = 30) -> Table:
     return table
 
 
-def by_order(lm: InfiniteMarkovModel, explanations: Sequence[Explanation]) -> Text:
+def by_order(lm: "InfiniteMarkovModel", explanations: Sequence[Explanation]) -> Text:
     """A sentence with each word in the colour of its Markov order."""
     line = Text()
     for each in explanations:

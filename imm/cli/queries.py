@@ -4,21 +4,27 @@ import math
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-import numpy as np
 import typer
 from rich.text import Text
 
 from imm.cli.display import ranking, shown
-from imm.model import InfiniteMarkovModel
 from imm.results import END
 from streams.cli.console import AsJson, Device, ModelPath, Workers, out, print_facts, print_json, print_line
 from streams.cli.models import Opener, Ray, check_is_not_model
-from streams.cli.sources import Encoding, Fields, Format, Markup, Pattern, Skip, Sources, read_posts
+from streams.cli.sources import (
+    HowToRead,
+    Sources,
+    read_posts,
+    reads_sources,
+)
 from streams.errors import BadValue
 from streams.events import Post
 from streams.text.escaping import printable
+
+if TYPE_CHECKING:
+    from imm.model import InfiniteMarkovModel
 
 Beginning = Annotated[
     str,
@@ -30,7 +36,7 @@ Author = Annotated[str | None, typer.Option(help="Who is writing. Others' words 
 Thread = Annotated[str | None, typer.Option(help="The thread that they are writing in.")]
 Block = Annotated[list[str] | None, typer.Option(help="Never write this word or phrase. Repeatable.")]
 _GENERATED_AT_ONCE = 256
-OPENER = Opener(InfiniteMarkovModel, "imm.cluster:ShardedLanguageModel")
+OPENER: "Opener[InfiniteMarkovModel]" = Opener("imm:InfiniteMarkovModel", "imm.cluster:ShardedLanguageModel")
 
 
 def _texts(text: str) -> Iterator[str]:
@@ -112,6 +118,8 @@ def generate(
     as_json: AsJson = False,
 ) -> None:
     """Write text in the manner of what was learned."""
+    import numpy as np
+
     lm, seeds = OPENER.load(path), np.random.default_rng(seed)
     for prompt in _texts(text):
         for done in range(0, count, _GENERATED_AT_ONCE):
@@ -134,6 +142,7 @@ def generate(
                     print(printable(f"{prompt}{continuation}"), flush=True)
 
 
+@reads_sources
 def evaluate(
     sources: Sources,
     path: ModelPath,
@@ -146,15 +155,11 @@ def evaluate(
             metavar="FILE", help="Draw the learning curve and the Markov orders: .png, .svg or .pdf."
         ),
     ] = None,
-    format: Format = None,
-    fields: Fields = None,
-    encoding: Encoding = "utf-8",
-    pattern: Pattern = None,
-    markup: Markup = None,
-    skip: Skip = None,
     workers: Workers = None,
     ray: Ray = None,
     as_json: AsJson = False,
+    *,
+    how: HowToRead,
 ) -> None:
     """The perplexity of a text: lower is better."""
     if ray is not None and (learn or plot):
@@ -169,11 +174,7 @@ def evaluate(
             raise BadValue("the sources hold no text")
 
     with OPENER.reading(path, ray, workers=workers) as lm:
-        stream = texts(
-            read_posts(
-                sources, format, fields, encoding, "Scoring", pattern=pattern, markup=markup, skip=skip
-            )
-        )
+        stream = texts(read_posts(sources, how, "Scoring"))
         if plot is None:
             perplexity = lm.perplexity(stream, learn)
         else:

@@ -4,35 +4,32 @@ import json
 import math
 import sys
 from collections.abc import Iterator
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from imm.cli.queries import OPENER
-from imm.model import InfiniteMarkovModel
 from imm.results import Score
-from streams import checks
 from streams.cli.console import AsJson, ModelPath, err
 from streams.cli.sources import (
-    Encoding,
-    Fields,
     Follow,
-    Format,
-    Markup,
-    Pattern,
-    Skip,
-    SkipBad,
+    HowToRead,
     Sources,
     open_sources,
+    reads_sources,
 )
 from streams.errors import BadValue
 from streams.events import Post
-from streams.sources.chunk import Chunk
 from streams.text.escaping import printable
+
+if TYPE_CHECKING:
+    from imm.model import InfiniteMarkovModel
+    from streams.sources.chunk import Chunk
 
 _HEADER = "id\tperplexity\tlog_prob\ttokens\tunknown\ttext"
 
 
+@reads_sources
 def score(
     sources: Sources,
     path: ModelPath,
@@ -45,28 +42,23 @@ def score(
     end: Annotated[bool, typer.Option("--end/--no-end", help="Score the end of each message too.")] = True,
     as_text: Annotated[bool, typer.Option("--text", help="Print only the messages that are kept.")] = False,
     follow: Follow = False,
-    format: Format = None,
-    fields: Fields = None,
-    encoding: Encoding = "utf-8",
-    pattern: Pattern = None,
-    markup: Markup = None,
-    skip: Skip = None,
-    skip_bad: SkipBad = False,
     as_json: AsJson = False,
+    *,
+    how: HowToRead,
 ) -> None:
     """Score each message, to filter or rank them.
 
     The columns are id, perplexity, log_prob, tokens, unknown and text. A message without an id is numbered.
     """
+    from streams import checks
+
     low = 0 if least is None else checks.number("--min-perplexity", least, 0)
     high = math.inf if most is None else checks.number("--max-perplexity", most, low)
     if as_text and as_json:
         raise BadValue("--text and --json cannot go together")
-    if format == "tokens":
+    if how.format == "tokens":
         raise BadValue("the tokens format is only for learning")
-    reader = open_sources(
-        sources, format, fields, encoding, follow, skip_bad, pattern=pattern, markup=markup, skip=skip
-    )
+    reader = open_sources(sources, how, follow)
     lm, row = OPENER.load(path), _text if as_text else _json if as_json else _row
     header, kept, read = [_HEADER] * (row is _row and sys.stdout.isatty()), 0, 0
     for scored in _scored(lm, reader.chunks(), end):
@@ -84,7 +76,7 @@ def score(
 
 
 def _scored(
-    lm: InfiniteMarkovModel, chunks: Iterator[Chunk], end: bool
+    lm: "InfiniteMarkovModel", chunks: "Iterator[Chunk]", end: bool
 ) -> Iterator[list[tuple[Post, Score]]]:
     """A chunk is what a source has ready, so no row waits for later input."""
     for chunk in chunks:

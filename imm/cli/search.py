@@ -2,17 +2,19 @@
 
 import re
 import sys
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.text import Text
 
 from imm.cli.queries import OPENER
-from imm.model import InfiniteMarkovModel
 from imm.results import Match
 from streams.cli.console import AsJson, ModelPath, counted, out, print_json, print_line
 from streams.errors import BadValue
 from streams.text.escaping import printable
+
+if TYPE_CHECKING:
+    from imm.model import InfiniteMarkovModel
 
 _AROUND = 36  # characters on each side of a match
 _WHY_NONE = " Only whole tokens match, and case counts."
@@ -53,7 +55,7 @@ def _standard_input() -> str:
 
 
 def _show_matches(
-    lm: InfiniteMarkovModel, matches: list[Match], facts: dict[str, int], heading: str, as_json: bool
+    lm: "InfiniteMarkovModel", matches: list[Match], facts: dict[str, int], heading: str, as_json: bool
 ) -> None:
     texts = {id: lm.text(id) for id in {match.id for match in matches}}
     if as_json:
@@ -71,7 +73,7 @@ def _show_matches(
         out.print(Text.assemble((source.ljust(width + 2), "dim"), before, found, after), soft_wrap=True)
 
 
-def _show_copies(lm: InfiniteMarkovModel, text: str, min_tokens: int, as_json: bool) -> None:
+def _show_copies(lm: "InfiniteMarkovModel", text: str, min_tokens: int, as_json: bool) -> None:
     copies = lm.copied(text, min_tokens)
     if not (copies or as_json):
         print_line(f"No stretch of {counted(min_tokens, 'token')} occurs in a message.")

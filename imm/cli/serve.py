@@ -7,7 +7,11 @@ import typer
 from imm.cli.queries import OPENER
 from streams.cli.commands import Every, MaxMemory, Name, print_tally, size_in_bytes
 from streams.cli.console import AsJson, ModelPath, print_json, print_line
-from streams.cli.sources import Encoding, Fields, Format, Headers, Markup, Pattern, Skip, open_sources
+from streams.cli.sources import (
+    HowToRead,
+    open_sources,
+    reads_sources,
+)
 from streams.runtime.extras import extra
 
 Followed = Annotated[
@@ -20,6 +24,7 @@ Token = Annotated[
 ]
 
 
+@reads_sources
 def serve(
     path: ModelPath,
     follow: Followed = None,
@@ -29,16 +34,11 @@ def serve(
     read_only: Annotated[bool, typer.Option("--read-only", help="Refuse changes and searches.")] = False,
     every: Every = 60.0,
     max_memory: MaxMemory = None,
-    format: Format = None,
-    fields: Fields = None,
-    encoding: Encoding = "utf-8",
-    pattern: Pattern = None,
-    markup: Markup = None,
-    skip: Skip = None,
-    headers: Headers = None,
     name: Name = None,
     as_json: AsJson = False,
-    **settings: Any,
+    *,
+    how: HowToRead,
+    settings: dict[str, Any],
 ) -> None:
     """Answer over HTTP while learning, with a playground and OpenAI's completions."""
     with extra("serve"):
@@ -46,21 +46,7 @@ def serve(
         from imm.server.process import listen, run, url_of
 
     limit = size_in_bytes(max_memory)
-    reader = (
-        open_sources(
-            follow,
-            format,
-            fields,
-            encoding,
-            follow=True,
-            pattern=pattern,
-            markup=markup,
-            skip=skip,
-            headers=headers,
-        )
-        if follow
-        else None
-    )
+    reader = open_sources(follow, how, follow=True) if follow else None
     with listen(host, port, token) as listener:
         if read_only and not reader:
             checkpoint, lm = None, OPENER.load(path, **settings)

@@ -8,7 +8,8 @@ from imm.cluster.shard import Subtrees
 from imm.kernels.tree.layout import LEAD, NODE, ROOT, START, breadth_first
 from imm.memory import Memory
 from streams.cluster import ShardGroup
-from streams.kernels.arrays import LONGEST_ARRAY, Array, SizeLimitReached, zeros
+from streams.kernels.arrays import LONGEST_ARRAY, Array, zeros
+from streams.kernels.errors import SizeLimitReached
 from streams.provenance.ledger import Entry, Ledger
 from streams.runtime.spans import ranges
 from streams.text.vocabulary import export_lexicon

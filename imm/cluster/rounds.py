@@ -14,8 +14,9 @@ from imm.kernels.tree.layout import LEAD, ROOT
 from imm.memory import Memory
 from imm.parallel.round import Report, mean_buckets, new_words, round_length
 from streams.cluster import ShardGroup
-from streams.kernels.arrays import LONGEST_ARRAY, Array, SizeLimitReached
+from streams.kernels.arrays import LONGEST_ARRAY, Array
 from streams.kernels.batch import Batch
+from streams.kernels.errors import SizeLimitReached
 from streams.provenance.ledger import Entry
 
 _ROUND_A_SHARD = 1 << 14  # tokens, at most: each round costs every shard a message

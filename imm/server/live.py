@@ -1,19 +1,17 @@
 """The served model: its checkpoint, the source that it follows, and the threads that ask it."""
 
 import asyncio
-import pickle
 import secrets
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import suppress
-from itertools import product
 from typing import Any, TypeVar
 
 from fastapi import HTTPException
 
 from imm.model import InfiniteMarkovModel
-from imm.results import END
+from imm.rehearsal import ask_everything, rehearse
 from imm.server.curve import Curve
 from imm.server.executors import Executor
 from imm.server.replies import OUT_OF_ROOM
@@ -138,20 +136,8 @@ class LiveModel:
 
     def warm_up(self) -> None:
         """Load every kernel now, so that no request waits for the compiler. Changes are tried on a twin."""
-        twin = InfiniteMarkovModel(self.lm.tokenizer, self.lm.settings["adaptive"])
-        message = "a warm word" if self.token_text.has_text else [0]
-        id, _ = (twin.learn(message, author=author, thread="a") for author in "ab")
-        askers: list[dict[str, Any]] = [{}, {"author": "a", "thread": "a"}]
-        for lm, asker in product((twin, self.lm), askers):
-            lm.predict(message, **asker)
-            lm.cursor(message, **asker).push(END)
-            lm.explain(message)
-            lm.generate(message, 2, **asker)
-            for typed in ("a wa", "a wram") if self.token_text.has_text else ():
-                lm.complete(typed, **asker)
-        pickle.dumps(twin)  # a save is forked, and would load the kernels for it anew each time
-        twin.copied(message, 1)
-        twin.forget(id)
+        rehearse(self.lm.tokenizer, self.lm.settings["adaptive"])
+        ask_everything(self.lm)
         if self._checkpoint:
             # A loaded model has no room to spare, and its first message would have every array copied while
             # requests wait. Opening an empty message and discarding it makes that room now.

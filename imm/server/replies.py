@@ -10,7 +10,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from imm.server.executors import Executor
 from streams.errors import InputError
-from streams.kernels.arrays import SizeLimitReached
+from streams.kernels.errors import SizeLimitReached
 from streams.runtime.log import log
 
 JSON = "application/json"

@@ -1,6 +1,5 @@
 """The `learn`, `forget` and `merge` commands, which both command lines register with `add_commands`."""
 
-import inspect
 import re
 from collections.abc import Callable
 from dataclasses import asdict
@@ -9,28 +8,21 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from streams.base.model import Sizes, StreamModel
-from streams.cli.console import AsJson, ModelPath, counted, print_json, print_line
+from streams.cli.console import AsJson, ModelPath, counted, print_json, print_line, with_options
 from streams.cli.models import Opener, Ray, Shards, model_file
 from streams.cli.sources import (
-    Dates,
-    Encoding,
-    Fields,
     Follow,
-    Format,
-    Headers,
-    Markup,
-    Pattern,
-    Skip,
-    SkipBad,
+    HowToRead,
     Sources,
     open_sources,
     progress,
+    reads_sources,
 )
 from streams.errors import BadValue
 from streams.runtime.signals import Signals
 
 if TYPE_CHECKING:
+    from streams.base.model import Sizes
     from streams.cluster import ShardedModel
     from streams.feeding.intake import Tally
 
@@ -53,45 +45,28 @@ Name = Annotated[
 
 
 def add_commands(
-    app: typer.Typer,
-    model_class: type[StreamModel],
-    options: Callable[..., dict[str, Any]],
-    sharded: str | None = None,
+    app: typer.Typer, opener: Opener[Any], options: Callable[..., dict[str, Any]], can_search: bool = False
 ) -> None:
-    """Give `app` its `learn` and `forget` commands, and `merge` if the model can be `sharded`.
+    """Give `app` its `learn`, `forget` and `merge` commands.
 
     The parameters of `options` are typer options, which `learn` gets besides its own. It returns the
     constructor's arguments, with None for those that the user left out.
-
-        def options(window: Annotated[int | None, typer.Option()] = None) -> dict[str, Any]:
-            return {"window": window}
-
-        add_commands(app, InfiniteMarkovModel, options)
-
-    `sharded` names the class that `--ray` uses, as in "imm.cluster:ShardedLanguageModel".
     """
-    opener = Opener(model_class, sharded)
 
+    @reads_sources
     def learn(
         sources: Sources,
         path: ModelPath,
         follow: Follow = False,
-        format: Format = None,
-        fields: Fields = None,
-        encoding: Encoding = "utf-8",
-        pattern: Pattern = None,
-        dates: Dates = None,
-        markup: Markup = None,
-        skip: Skip = None,
-        headers: Headers = None,
-        skip_bad: SkipBad = False,
         name: Name = None,
         every: Every = 60.0,
         max_memory: MaxMemory = None,
         ray: Ray = None,
         shards: Shards = None,
         as_json: AsJson = False,
-        **chosen: Any,
+        *,
+        how: HowToRead,
+        settings: dict[str, Any],
     ) -> None:
         """Learn from files or live sources. An existing model goes on where it left off."""
         from streams.feeding.feed import feed
@@ -100,22 +75,8 @@ def add_commands(
         if shards is not None and ray is None:
             raise BadValue("--shards needs --ray ADDRESS")
         limit = size_in_bytes(max_memory)
-        reader = open_sources(
-            sources,
-            format,
-            fields,
-            encoding,
-            follow,
-            skip_bad,
-            pattern=pattern,
-            dates=dates,
-            markup=markup,
-            skip=skip,
-            headers=headers,
-        )
-        checkpoint, model = opener.writing(
-            path, ray, every, not reader.replayable, shards=shards, **options(**chosen)
-        )
+        reader = open_sources(sources, how, follow)
+        checkpoint, model = opener.writing(path, ray, every, not reader.replayable, shards=shards, **settings)
         if limit is None and ray is not None:
             limit = default_limit() * model.settings["shards"]
         signals = Signals()
@@ -142,7 +103,7 @@ def add_commands(
                 "--containing",
                 metavar="TEXT",
                 help="All that hold these tokens in a row, as search finds them.",
-                hidden=not model_class.can_search,
+                hidden=not can_search,
             ),
         ] = None,
         ray: Ray = None,
@@ -150,7 +111,7 @@ def add_commands(
     ) -> None:
         """Unlearn messages, and save. This also reaches a model that is being written."""
         if [id, author, containing].count(None) != 2:
-            last = ", --author and --containing" if model_class.can_search else " and --author"
+            last = ", --author and --containing" if can_search else " and --author"
             raise BadValue(f"forget takes exactly one of --id{last}")
         count = _forget(opener, path, ray, id, author, containing)
         if as_json:
@@ -176,20 +137,9 @@ def add_commands(
             cast("ShardedModel", model).merge(output)
         print_line(f"Wrote {output}.")
 
-    app.command()(with_options(learn, options))
+    app.command()(with_options(learn, options, "settings"))
     app.command()(forget)
-    if sharded:
-        app.command()(merge)
-
-
-def with_options(command: Callable[..., None], options: Callable[..., Any]) -> Callable[..., None]:
-    """Make typer see the parameters of `options` in place of the command's `**` parameter."""
-    parameters = list(inspect.signature(command).parameters.values())[:-1]
-    for added in inspect.signature(options, eval_str=True).parameters.values():
-        parameters.append(added.replace(kind=added.KEYWORD_ONLY))
-    vars(command)["__signature__"] = inspect.Signature(parameters)
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return command
+    app.command()(merge)
 
 
 def size_in_bytes(size: str | None) -> int | None:
@@ -202,7 +152,7 @@ def size_in_bytes(size: str | None) -> int | None:
     raise BadValue(f"--max-memory takes a size such as 500M or 8G, not {size!r}")
 
 
-def print_tally(tally: "Tally", stats: Sizes, path: Path, as_json: bool) -> None:
+def print_tally(tally: "Tally", stats: "Sizes", path: Path, as_json: bool) -> None:
     """Say what became of all that a feed has read, and what the model holds now."""
     if as_json:
         print_json({**asdict(tally), "messages": stats.messages, "tokens": stats.tokens})
@@ -223,7 +173,7 @@ def print_tally(tally: "Tally", stats: Sizes, path: Path, as_json: bool) -> None
     print_line(" ".join([*filter(remarks.get, remarks), holds]))
 
 
-def _forget(opener: Opener[StreamModel], path: Path, ray: str | None, *which: str | None) -> int:
+def _forget(opener: Opener[Any], path: Path, ray: str | None, *which: str | None) -> int:
     """Ask the model's writer, or become the writer if there is none, or if it ends before it answers."""
     from streams.durable import requests
 

@@ -1,11 +1,17 @@
 """Output for people and for programs, and one line for an error that is not our fault."""
 
+import atexit
 import codecs
+import inspect
 import io
 import json
 import logging
 import os
+import subprocess
 import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,8 +21,8 @@ from rich.table import Table
 from rich.text import Text
 
 from streams.errors import BadValue, InputError
-from streams.kernels.arrays import SizeLimitReached
-from streams.kernels.jit.compiler import on_first_compilation
+from streams.kernels import compilation
+from streams.kernels.errors import SizeLimitReached
 from streams.runtime.log import log
 from streams.text.escaping import printable
 
@@ -49,7 +55,7 @@ Device = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 
-_COMPILING = "Compiling for this machine. This happens once, and takes up to a minute."
+_COMPILING = "Compiling for this machine. This happens once, and takes up to half a minute."
 _PLAIN_ORNAMENTS = str.maketrans("█▉▊▋▌▍▎▏■⟨⟩→", "#####   #<>>")
 
 
@@ -98,17 +104,53 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def with_options(command: Callable[..., None], group: Callable[..., Any], name: str) -> Callable[..., None]:
+    """Make typer see the parameters of `group` in place of the command's parameter `name`.
+
+    The command gets what `group` returns for them.
+    """
+    own, added = inspect.signature(command).parameters, inspect.signature(group).parameters
+
+    @wraps(command)
+    def call(**given: Any) -> None:
+        made = group(**{option: given.pop(option) for option in added})
+        command(**given, **{name: made})
+
+    parameters = [
+        it.replace(kind=it.KEYWORD_ONLY) for it in [*own.values(), *added.values()] if it.name != name
+    ]
+    vars(call)["__signature__"] = inspect.Signature(parameters)
+    call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return call
+
+
 def new_app(help: str) -> typer.Typer:
     return typer.Typer(help=help, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
-def run(app: typer.Typer) -> None:
-    """Run a command line.
+@cache
+def _begin_compiling(helper: str | None) -> None:
+    err.print(_COMPILING, style="dim")
+    if helper and (os.cpu_count() or 1) > 1:
+        nothing = subprocess.DEVNULL
+        process = subprocess.Popen(
+            [sys.executable, "-Pm", helper], stdin=nothing, stdout=nothing, stderr=nothing
+        )
+        atexit.register(process.kill)
+
+
+def _compiling(helper: str | None, kernel: str) -> AbstractContextManager[object]:
+    _begin_compiling(helper)
+    return err.status(Text(f"Compiling {kernel}", "dim")) if err.is_terminal else nullcontext()
+
+
+def run(app: typer.Typer, helper: str | None = None) -> None:
+    """Run a command line. While it compiles, the module `helper` compiles more on another core.
 
     Bad input, a missing extra, and a full disk, memory or model end it with one line on standard error, and
     status 1. Any other exception is a fault of the program, and keeps its traceback.
     """
-    on_first_compilation(lambda: err.print(_COMPILING, style="dim"))
+    compilation.around = partial(_compiling, helper)
     if isinstance(sys.stdout, io.TextIOWrapper):
         codecs.register_error("streamgram", _spelled_out)
         sys.stdout.reconfigure(errors="streamgram")

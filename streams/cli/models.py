@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, cast
 
 import typer
 
-from streams import checks
-from streams.base.model import StreamModel
-from streams.durable.resume import apply_settings
 from streams.errors import BadValue
 
 if TYPE_CHECKING:
+    from streams.base.model import StreamModel
     from streams.cluster import ShardedModel
     from streams.durable.checkpoint import Checkpoint
 
-Model = TypeVar("Model", bound=StreamModel)
+Model = TypeVar("Model", bound="StreamModel")
+_CHANGEABLE = {"workers", "min_authors", "hide_secrets"}
 
 Ray = Annotated[
     str | None,
@@ -39,16 +38,20 @@ class Opener(Generic[Model]):
     """Opens models of one kind. Each method takes the `--ray` address, or None for an ordinary file.
 
     `settings` are the constructor's arguments, with None for those that the user left out. They make a new
-    model, and must agree with an existing one, of which only `workers` can change. A sharded model is typed
+    model, and must agree with an existing one, of which only a few can change. A sharded model is typed
     as the ordinary class, so a command that offers `--ray` must call only the methods that both have.
     """
 
-    ordinary: type[Model]
-    sharded: str | None = None  # as "module:Class", since importing it imports Ray, which is slow
+    ordinary: str  # as "module:Class", since importing either is slow
+    sharded: str
 
     def load(self, path: Path, ray: str | None = None, **settings: Any) -> Model:
         """The saved model with what its journal adds. It takes no lock, and writes no file."""
+        from streams.durable.resume import apply_settings
+
         model = self._class(ray).load(model_file(path, ray))
+        for name in _CHANGEABLE & _given(settings).keys():
+            setattr(model, name, settings[name])
         apply_settings(model, _given(settings), path)
         return model
 
@@ -80,18 +83,17 @@ class Opener(Generic[Model]):
         return checkpoint, cast(Model, checkpoint.models[0])
 
     def _class(self, ray: str | None) -> type[Model]:
-        if ray is None:
-            return self.ordinary
-        if self.sharded is None:
-            raise BadValue("this model cannot be sharded")
-        from streams.cluster import connect
+        if ray is not None:
+            from streams.cluster import connect
 
-        connect(ray)
-        return cast(type[Model], pkgutil.resolve_name(self.sharded))
+            connect(ray)
+        return cast(type[Model], pkgutil.resolve_name(self.ordinary if ray is None else self.sharded))
 
 
 def model_file(path: Path, ray: str | None) -> Path:
     """The file that the writer of the model at `path` locks."""
+    from streams import checks
+
     checks.path("the model's name", str(path))
     with suppress(FileNotFoundError):
         path.stat()  # for the system's own words on a loop of links, or on a name that is too long

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streams.cli.console import err
+from streams.cli.console import err, with_options
 from streams.errors import BadValue
 from streams.events import Post
 from streams.text.escaping import printable
@@ -102,40 +103,48 @@ SkipBad = Annotated[
 ]
 
 
-def open_sources(
-    sources: list[str],
-    format: str | None = None,
-    fields: list[str] | None = None,
-    encoding: str = "utf-8",
-    follow: bool = False,
-    skip_bad: bool = False,
-    *,
-    pattern: str | None = None,
-    dates: str | None = None,
-    markup: str | None = None,
-    skip: list[str] | None = None,
-    headers: list[str] | None = None,
-) -> "Reader":
+@dataclass(frozen=True)
+class HowToRead:
+    """A command that is decorated with `reads_sources` has these as options, and gets them as `how`."""
+
+    format: Format = None
+    fields: Fields = None
+    encoding: Encoding = "utf-8"
+    pattern: Pattern = None
+    dates: Dates = None
+    markup: Markup = None
+    skip: Skip = None
+    headers: Headers = None
+    skip_bad: SkipBad = False
+
+
+def reads_sources(command: Callable[..., None]) -> Callable[..., None]:
+    return with_options(command, HowToRead, "how")
+
+
+def open_sources(sources: list[str], how: HowToRead, follow: bool = False) -> "Reader":
     """One reader for all that a command was given. It says on standard error how it reads them."""
     from streams.formats.choice import Reading
     from streams.reading import Reader
     from streams.sources.network import URL, host_of
     from streams.sources.options import ReadOptions
 
-    mapped = dict(_pairs(fields, "=", "--field takes FIELD=PATH, as in text=record.body"))
+    mapped = dict(_pairs(how.fields, "=", "--field takes FIELD=PATH, as in text=record.body"))
     unwanted: dict[str, list[str]] = {}
-    for name, value in _pairs(skip, "=", "--skip takes FIELD=VALUE, as in author=bot"):
+    for name, value in _pairs(how.skip, "=", "--skip takes FIELD=VALUE, as in author=bot"):
         unwanted.setdefault(name, []).append(value)
     options = ReadOptions(
-        Reading(format, mapped, encoding, pattern, dates, markup, unwanted),
+        Reading(how.format, mapped, how.encoding, how.pattern, how.dates, how.markup, unwanted),
         follow,
-        skips_bad=skip_bad,
+        skips_bad=how.skip_bad,
         token=os.environ.get(TOKEN_VARIABLE, "").strip() or None,
-        headers=dict(_pairs(headers, ":", "--header takes 'NAME: VALUE'")),
+        headers=dict(_pairs(how.headers, ":", "--header takes 'NAME: VALUE'")),
         on_format=lambda line: err.print(printable(line), style="dim"),
     )
     reader = Reader(list(sources), options)
-    if (options.token or headers) and len({host_of(source) for source in sources if URL.match(source)}) > 1:
+    if (options.token or how.headers) and len(
+        {host_of(source) for source in sources if URL.match(source)}
+    ) > 1:
         what = TOKEN_VARIABLE if options.token else "--header"
         raise BadValue(f"{what} would go to several hosts: unset it, or read from one")
     return reader
@@ -169,17 +178,10 @@ def progress(
         yield lambda done: bar.update(task, completed=done)
 
 
-def read_posts(
-    sources: list[str],
-    format: str | None = None,
-    fields: list[str] | None = None,
-    encoding: str = "utf-8",
-    verb: str = "Reading",
-    **more: Any,
-) -> Iterator[Post]:
+def read_posts(sources: list[str], how: HowToRead, verb: str = "Reading") -> Iterator[Post]:
     """The posts in the sources, for commands that only look at them. Deletes are passed over."""
-    reader = open_sources(sources, format, fields, encoding, **more)
-    if format == "tokens":
+    reader = open_sources(sources, how)
+    if how.format == "tokens":
         raise BadValue("the tokens format is only for learning")
     with progress(verb) as show:
         for done, post in enumerate(event for event in reader if isinstance(event, Post)):

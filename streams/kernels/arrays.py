@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from streams.kernels.errors import SizeLimitReached
+
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # one element of an array of records; assigning to a field writes to the array
 
@@ -14,10 +16,6 @@ LONGEST_ARRAY = 2**31 - 1  # records refer to each other by 32-bit numbers
 CACHE_LINE = 64
 _LARGE = 1 << 17  # elements
 _MOST_SPARE = 1 << 30  # bytes
-
-
-class SizeLimitReached(OverflowError):
-    """An array of the model would outgrow its 32-bit indexes."""
 
 
 def record(**fields: DTypeLike) -> np.dtype[Any]:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streams.kernels.arrays import Array, Record, SizeLimitReached
+from streams.kernels.arrays import Array, Record
 from streams.kernels.batch import FIRST_WORD, UNKNOWN_WORD, Batch
+from streams.kernels.errors import SizeLimitReached
 from streams.kernels.index import (
     Index,
     combine,

@@ -2,13 +2,15 @@
 
 import os
 import threading
+from contextlib import nullcontext
 
 import numba
 import numpy as np
 import pytest
 
+from streams.kernels import compilation
 from streams.kernels.jit import cache
-from streams.kernels.jit.compiler import compiler_held, on_first_compilation
+from streams.kernels.jit.compiler import compiler_held
 from streams.kernels.jit.decorators import direct, entry
 
 needs_the_compiler = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
@@ -71,9 +73,9 @@ def test_a_kernel_is_kept_for_each_signature_and_long_unused_versions_go(monkeyp
 
 
 @needs_the_compiler
-def test_no_thread_compiles_while_the_compiler_is_held():
+def test_no_thread_compiles_while_the_compiler_is_held(monkeypatch):
     kernel, told = entry(sum_from), []
-    on_first_compilation(lambda: told.append("compiling"))
+    monkeypatch.setattr(compilation, "around", lambda name: nullcontext(told.append(name)))
     thread = threading.Thread(target=kernel, args=(np.ones(2), 0))
     with compiler_held():
         thread.start()
@@ -81,4 +83,4 @@ def test_no_thread_compiles_while_the_compiler_is_held():
         assert not told
     thread.join()
     kernel(np.ones(2, np.float32), 0)
-    assert (len(kernel.signatures), told) == (2, ["compiling"])
+    assert told == ["sum_from"] * 2

@@ -133,7 +133,7 @@ def test_a_mistake_gets_one_line(ended, model, text, monkeypatch, line, named):
 def test_our_own_fault_keeps_its_traceback(model, kind):
     program = f"""
 import imm.cli
-def fail(*_): raise {kind}("ours")
+def fail(*_, **__): raise {kind}("ours")
 imm.InfiniteMarkovModel.predict = fail
 imm.cli.main()
 """
@@ -208,3 +208,10 @@ def test_output_in_a_windows_code_page_and_a_device_without_data(ended, monkeypa
     monkeypatch.setattr(sys, "stdout", output := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
     assert ended("predict", "tea", "-m", "model")[0] == 0
     assert all(part in output.buffer.getvalue() for part in (b"\\u8336", b"###", b"<end>"))
+
+
+@pytest.mark.parametrize("package", ["imm", "athdp"])
+def test_help_loads_no_model(package):
+    done = python("-X", "importtime", "-c", f"import {package}.cli; {package}.cli.main()", "learn", "--help")
+    assert "--skip-bad" in done.stdout
+    assert "numpy" not in done.stderr

@@ -14,6 +14,7 @@ from imm import InfiniteMarkovModel
 from streams import feed, read
 from streams.cli.commands import add_commands
 from streams.cli.console import new_app, run
+from streams.cli.models import Opener
 from streams.text.vocabulary import live_words
 
 PATIENCE = 120  # seconds; a first run may have to compile
@@ -88,7 +89,7 @@ def options(window: Annotated[int | None, typer.Option()] = None):
 
 
 app = new_app("The shared commands, on a model that records its texts.")
-add_commands(app, Recorder, options)
+add_commands(app, Opener("streaming.helpers:Recorder", sharded=""), options)
 
 
 @contextmanager

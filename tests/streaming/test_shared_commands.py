@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from streaming.helpers import Recorder, app, append, command, wait_until
-from streams.cli.sources import read_posts
+from streams.cli.sources import HowToRead, read_posts
 
 
 @pytest.fixture(autouse=True)
@@ -105,7 +105,7 @@ def test_an_id_that_is_forgotten_before_it_comes_is_never_learned(options):
 
 def test_read_posts_passes_over_deletes():
     append("a.jsonl", '{"t": "tea"}\n{"id": 1, "deleted": true}\n')
-    assert [post.text for post in read_posts(["a.jsonl"], fields=["text=t"])] == ["tea"]
+    assert [post.text for post in read_posts(["a.jsonl"], HowToRead(fields=["text=t"]))] == ["tea"]
 
 
 def test_forget_reaches_a_running_writer_whose_input_survives_a_kill(tmp_path):

@@ -44,9 +44,6 @@ PROGRESS = record(
     letters_wanted=np.int64,
     gap_bytes_wanted=np.int64,
 )
-WRITTEN = record(
-    start=np.int64, stop=np.int64
-)  # a stretch that holds all positions written since it was reset
 
 
 @kernel
@@ -214,16 +211,11 @@ def _run_block(state: State, spacing: Spacing, batch: Batch, task: Record, progr
 
 
 @entry
-def run_job(
-    state: State, spacing: Spacing, batch: Batch, tasks: Array, progresses: Array, written: Array
-) -> bool:
+def run_job(state: State, spacing: Spacing, batch: Batch, tasks: Array, progresses: Array) -> bool:
     """Go on with the tasks. False if paused."""
     progress = progresses[0]
     while progress.task < len(tasks):
         task = tasks[progress.task]
-        if task.opcode & WRITE or task.opcode == SEAT:  # the second follows a move
-            written[0].start = min(written[0].start, task.place)
-            written[0].stop = max(written[0].stop, task.place + task.length)
         if not _run_block(state, spacing, batch, task, progress):
             return False
         if progress.done == task.length:

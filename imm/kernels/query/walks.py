@@ -10,7 +10,15 @@ import numpy as np
 
 from imm.kernels.tree.dishes import dish_count, find_dish, is_indexed
 from imm.kernels.tree.layout import ROOT, Tree
-from imm.kernels.tree.path import TINY, _describe, base_probability, context_word, is_last, knows_end, walk
+from imm.kernels.tree.path import (
+    TINY,
+    base_probability,
+    context_word,
+    describe_step,
+    is_last,
+    knows_end,
+    walk,
+)
 from imm.kernels.tree.prefetch import prefetch_child
 from imm.kernels.tree.restaurant import discounted
 from streams.kernels.arrays import Array, Record, record
@@ -80,7 +88,7 @@ def _start(tree: Tree, closed_size: int, walks: Walks, words: Array, positions: 
         prefetch_key(tree.ranks, combine(ROOT, walker.word))
     step, has_end, row = tree.path[0], knows_end(tree), tree.nodes.cells[ROOT].row
     step.node = ROOT
-    _describe(tree, step, 0)
+    describe_step(tree, step, 0)
     for number in range(len(positions)):
         walker = walks.walkers[number]
         rank = find_dish(tree, ROOT, walker.word)
@@ -118,7 +126,7 @@ def _enter_nodes(tree: Tree, walks: Walks, words: Array, going: int, depth: int)
         node, word = tree.nodes.cells[walker.node], context_word(words, walker.position, depth)
         walker.is_lost |= (node.parent != walker.parent) | (node.word != word)
         step.node = max(walker.node, ROOT)  # which spares the test for a chain
-        _describe(tree, step, depth)
+        describe_step(tree, step, depth)
         goes_on = not is_last(tree, depth, word)
         _enter(walker, step, goes_on)
         walker.key = combine(walker.key, context_word(words, walker.position, depth + 1))
@@ -172,7 +180,7 @@ def _follow_chain(tree: Tree, walker: Record, words: Array) -> None:
     goes_on, is_served = not walker.is_lost, tree.words[token] == walker.word
     while goes_on:
         step.node = min(-token, -1)
-        _describe(tree, step, depth)
+        describe_step(tree, step, depth)
         goes_on = not is_last(tree, depth, context_word(words, walker.position, depth))
         _enter(walker, step, goes_on)
         walker.probability += (1 - step.discount) * step.scale * is_served

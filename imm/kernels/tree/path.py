@@ -56,7 +56,7 @@ def find_child(tree: Tree, parent: int, key: int, words: Array, position: int, d
 
 
 @kernel
-def _describe(tree: Tree, step: Record, depth: int) -> None:
+def describe_step(tree: Tree, step: Record, depth: int) -> None:
     if step.node > 0:
         node = tree.nodes.cells[step.node]
         stops, passes = int(node.stops), int(node.passes)
@@ -123,7 +123,7 @@ def walk(tree: Tree, words: Array, position: int, word: int, closed_size: int) -
     while node:
         step = tree.path[depth]
         step.node, step.key, step.reach = node, key, reach
-        _describe(tree, step, depth)
+        describe_step(tree, step, depth)
         own = _own_weight(tree, step, word, served)
         served = step.rank >= 0
         if not depth:

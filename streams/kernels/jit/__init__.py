@@ -4,7 +4,7 @@
     pipelines          how entry points and their helpers are compiled
     cache              compiled code on disk
     unsigned_indexes   the compiler pass that drops Python's negative indexes
-    compiler           hearing of a compilation, and holding the compiler still
+    compiler           holding the compiler still
     intrinsics         `compile_as`, and single processor instructions that are defined with it
     simd               sixteen float32s as one value
     vector_math        `log`, `exp` and `dot` in forms that the compiler can vectorise

@@ -1,9 +1,8 @@
 """Numba's compiler as the rest of the process meets it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
 
@@ -16,21 +15,3 @@ def compiler_held() -> Iterator[None]:
     """
     with global_compiler_lock:
         yield
-
-
-def on_first_compilation(tell: Callable[[], None]) -> None:
-    """Call `tell` once, when a kernel next has to be compiled. Loading one from the cache does not count."""
-    event.register("numba:compile", _FirstCompilation(tell))
-
-
-class _FirstCompilation(event.Listener):  # type: ignore[misc]
-    def __init__(self, tell: Callable[[], None]) -> None:
-        self._tell: Callable[[], None] | None = tell
-
-    def on_start(self, _: object) -> None:
-        tell, self._tell = self._tell, None
-        if tell:
-            tell()
-
-    def on_end(self, _: object) -> None:
-        pass

@@ -12,6 +12,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, DefaultPassBuilder, Flags
 from numba.core.typed_passes import NopythonRewrites
 
+from streams.kernels import compilation
 from streams.kernels.jit.unsigned_indexes import UnsignedIndexes
 
 
@@ -64,8 +65,8 @@ class _HelperLibrary(_EntryLibrary):
         pass
 
 
-class EntryCompiler(CompilerBase):  # type: ignore[misc]
-    library_class = _EntryLibrary
+class HelperCompiler(CompilerBase):  # type: ignore[misc]
+    library_class: type[_EntryLibrary] = _HelperLibrary
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -76,15 +77,6 @@ class EntryCompiler(CompilerBase):  # type: ignore[misc]
         )
         state.library.enable_object_caching()
 
-    def compile_extra(self, function: Any) -> Any:
-        """It makes millions of objects that all live to its end, so looking for garbage only costs time."""
-        resume = gc.enable if gc.isenabled() else gc.disable
-        gc.disable()
-        try:
-            return super().compile_extra(function)
-        finally:
-            resume()
-
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.add_pass_after(UnsignedIndexes, NopythonRewrites)
@@ -92,5 +84,15 @@ class EntryCompiler(CompilerBase):  # type: ignore[misc]
         return [pipeline]
 
 
-class HelperCompiler(EntryCompiler):
-    library_class = _HelperLibrary
+class EntryCompiler(HelperCompiler):
+    library_class = _EntryLibrary
+
+    def compile_extra(self, function: Any) -> Any:
+        """It makes millions of objects that all live to its end, so looking for garbage only costs time."""
+        resume = gc.enable if gc.isenabled() else gc.disable
+        gc.disable()
+        try:
+            with compilation.around(function.__name__):
+                return super().compile_extra(function)
+        finally:
+            resume()
