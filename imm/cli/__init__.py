@@ -47,7 +47,11 @@ def model_options(
     ] = None,
     hide_secrets: Annotated[
         bool | None,
-        typer.Option(help="Hide one author's addresses and passwords (the default).", rich_help_panel=_PANEL),
+        typer.Option(
+            "--hide-secrets/--show-secrets",
+            help="Offer nobody else one author's secrets (the default).",
+            rich_help_panel=_PANEL,
+        ),
     ] = None,
     workers: Workers = None,
 ) -> dict[str, Any]:

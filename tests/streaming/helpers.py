@@ -89,7 +89,7 @@ def options(window: Annotated[int | None, typer.Option()] = None):
 
 
 app = new_app("The shared commands, on a model that records its texts.")
-add_commands(app, Opener("streaming.helpers:Recorder", sharded=""), options)
+add_commands(app, Opener(f"{__name__}:Recorder", sharded=""), options)
 
 
 @contextmanager
