@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("support.contracts")
+pytest.register_assert_rewrite("support.contracts", "support.lifecycle")
 
 settings.register_profile(
     "seeded",

@@ -48,6 +48,12 @@ def language_calls(lm, post, held_out, folder):
     yield "generate: max_copy", NOTHING, lambda: lm.generate(prompt, max_copy=5, **drawing)
     yield "generate_stream", NOTHING, lambda: list(lm.generate_stream(prompt, **drawing))
     yield "generate_many: 8", NOTHING, lambda: lm.generate_many([prompt] * 8, **drawing)
+    yield "count", MESSAGE, lambda: lm.count(prompt)
+    yield "find", MESSAGE, lambda: lm.find(prompt)
+    yield "longest_match", MESSAGE, lambda: lm.longest_match(text)
+    yield "copied", MESSAGE, lambda: lm.copied(text)
+    yield "score_many", ALL, lambda: lm.score_many(held_out)
+    yield "complete: author", MESSAGE, lambda: lm.complete(text[:-2], author=post.author)
     yield "phrases", ALL, lm.phrases
     yield "export_arpa: order 3", ALL, lambda: lm.export_arpa(folder / "arpa", 3)
     yield "writer: 20 tokens", NOTHING, write
@@ -58,6 +64,8 @@ def language_calls(lm, post, held_out, folder):
 
 def topic_calls(model, post, held_out, folder):
     yield "topics", ALL, model.topics
+    yield "themes", ALL, model.themes
+    yield "subjects", NOTHING, model.subjects
     yield "section_topics", ALL, lambda: model.section_topics("part0")
     yield "author_topics", ALL, lambda: model.author_topics("author0")
     yield "similar_authors", ALL, lambda: model.similar_authors("author0")

@@ -28,6 +28,8 @@ COMMANDS = [
     "imm complete sel -m a.imm",
     "imm generate def --seed 0 -m a.imm",
     "imm eval held-out.jsonl -m a.imm",
+    "imm score held-out.jsonl -m a.imm",
+    "imm search self -m a.imm",
     "imm info -m a.imm",
     "imm export --arpa --order 3 -m a.imm",
     "imm forget --author author0 -m a.imm",
@@ -35,6 +37,8 @@ COMMANDS = [
     "athdp learn learned.jsonl -m a.athdp",
     "athdp resample --sweeps 1 -m a.athdp",
     "athdp topics -m a.athdp",
+    "athdp themes -m a.athdp",
+    "athdp assign held-out.jsonl -m a.athdp",
     "athdp similar author0 -m a.athdp",
     "athdp attribute held-out.jsonl -m a.athdp",
     "athdp eval held-out.jsonl -m a.athdp",
@@ -51,11 +55,13 @@ STARTS = [
     "imm demo",
     "athdp demo",
 ]
-FIRST_USES = {
-    "plain": "from imm import *; m = InfiniteMarkovModel(adaptive=False); m.learn('a b'); m.predict('a')",
-    "adaptive": "from imm import *; m = InfiniteMarkovModel(); m.learn('a b'); m.predict('a')",
-    "athdp": "from athdp import *; m = ATHDP(); m.learn('rye bread'); m.topics()",
-}
+_LEARN = "from imm import *; m = InfiniteMarkovModel(); m.learn('a b')"
+FIRST_USES = [  # those of one dictionary share a cache
+    {"`imm demo`": "imm demo"},
+    {"`athdp demo`": "athdp demo"},
+    {"a program that learns": _LEARN, "and then its first `complete`": f"{_LEARN}; m.complete('a')"},
+    {"`imm compile`": "imm compile", "and then `athdp compile`": "athdp compile"},
+]
 # A child's own figure for its peak would start from that of the process that made it.
 _PEAK = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))"
 
@@ -80,12 +86,12 @@ def report_start(_):
 
 def report_compiling(_):
     rows = []
-    with tempfile.TemporaryDirectory() as cache:
-        for kind, line in FIRST_USES.items():
-            (first, peak), (later, _) = (run(line, NUMBA_CACHE_DIR=cache) for _ in range(2))
-            rows.append([kind, duration(first), megabytes(peak), duration(later)])
-    title = "A process that learns and answers once, in this order, from an empty cache"
-    print_part(title, ["model", "first time", "peak", "second time"], rows)
+    for lines in FIRST_USES:
+        with tempfile.TemporaryDirectory() as cache:
+            for name, line in lines.items():
+                (first, peak), (later, _) = (run(line, NUMBA_CACHE_DIR=cache) for _ in range(2))
+                rows.append([name, duration(first), megabytes(peak), duration(later)])
+    print_part("From an empty cache", ["", "first time", "peak", "second time"], rows)
 
 
 def time_commands(size):
@@ -124,6 +130,7 @@ def time_endpoints(size):
         "/generate": {"prompt": text, "max_tokens": 20, "min_tokens": 20, "seed": 0},
         "/generate stream": {"prompt": text, "max_tokens": 20, "min_tokens": 20, "seed": 0, "stream": True},
         "/v1/completions": {"model": "a", "prompt": text, "max_tokens": 1, "echo": True, "logprobs": 1},
+        "/search": {"text": "return self"},
         "/learn": {"text": text},
         "/learn_many 20": {"messages": [{"text": text}] * 20},
     }

@@ -1,5 +1,6 @@
 import pytest
-from support.contracts import Contract, Lifecycle, Subject, reloaded, some_posts
+from support.contracts import Contract, Subject, reloaded, some_posts
+from support.lifecycle import Lifecycle
 
 from imm import InfiniteMarkovModel
 from language.recount import check_model

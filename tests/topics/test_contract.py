@@ -1,4 +1,5 @@
-from support.contracts import Contract, Lifecycle, Subject
+from support.contracts import Contract, Subject
+from support.lifecycle import Lifecycle
 
 from athdp import ATHDP
 from streams import Post
