@@ -25,7 +25,8 @@ def rotate(log):
     log.touch()
 
 
-def arrays(path):
+def arrays(model, path):
+    model.save(path)
     return read_model(path, InfiniteMarkovModel.kind).arrays
 
 
@@ -73,10 +74,15 @@ def main(kills):
 
         unbroken = InfiniteMarkovModel()
         unbroken.learn_many(lines)
-        unbroken.save(Path(folder, "unbroken"))
-        ours, theirs = arrays(path), arrays(Path(folder, "unbroken"))
+        recovered = InfiniteMarkovModel.load(
+            path
+        )  # with its journal, if the last writer had no time to start
+        ours, theirs = (
+            arrays(recovered, Path(folder, "recovered")),
+            arrays(unbroken, Path(folder, "unbroken")),
+        )
         same = all(np.array_equal(ours[name], theirs[name]) for name in theirs)
-        held = InfiniteMarkovModel.load(path).stats().messages
+        held = recovered.stats().messages
     header = ["kills", "after new learning", "rotations", "lines", "held", "same as unbroken"]
     print_table(header, [[kills, after_learning, rotations, f"{len(lines):,}", f"{held:,}", same]])
 

@@ -13,6 +13,7 @@ from imm.cluster.thin_history import OPENING, ThinHistory, check_thin_history
 from imm.kernels.learn.tasks import SEAT, UNSEAT
 from imm.kernels.query.draft import match_gaps
 from imm.kernels.query.followers import draw_one_follower
+from imm.kernels.query.occurrences import NO_OCCURRENCES
 from imm.kernels.query.sample import continue_words
 from imm.kernels.query.score import probabilities_at
 from imm.kernels.query.top_k import predict
@@ -111,7 +112,8 @@ class LanguageShard:
     def draw(self, context: Array, options: Array, blocked: Array, random: Array) -> tuple[int, Array, Array]:
         """The next word, and what drawing it has made of `options` and `random`."""
         words, at = np.pad(context, (0, 1)), len(context)
-        continue_words(self._memory.blend, self._memory.state, words, at, at + 1, options, blocked, random)
+        model = self._memory.blend, self._memory.state, NO_OCCURRENCES
+        continue_words(*model, words, at, at + 1, options, blocked, random)
         return int(words[at]), options, random
 
     def follower(self, context: Array, place: Array, *how: Array) -> tuple[int, Array]:

@@ -175,7 +175,7 @@ class DensePredictor(Predictor):
                 rows *= factors
                 if options.max_copy:
                     copies, chunk = np.zeros(rows.shape, bool), contexts._replace(spans=contexts.spans[some])
-                    mark_copies(self.memory.history, chunk, options.max_copy, column_of, copies)
+                    mark_copies(self.memory.occurrences(), chunk, options.max_copy, column_of, copies)
                     rows.masked_fill_(send(copies, self._device), 0)
                 if step < options.min_tokens:
                     rows[:, -2] = 0

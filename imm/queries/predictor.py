@@ -4,6 +4,7 @@ import math
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -30,6 +31,7 @@ from streams.text.tokenizers import Packed, Tokenizer
 from streams.text.vocabulary import words_of
 
 _MARKERS = np.full(LEAD, START, np.int32)
+_new_prediction = partial(tuple.__new__, Prediction)  # in half the time of its own constructor
 _NO_FACTORS = np.empty(0)
 _write_draft = direct(write_draft)
 
@@ -76,7 +78,7 @@ class Predictor(ABC):
         tokens, listed = self.memory.tokens(numbers), numbers.tolist()
         if END_WORD in listed:
             tokens[listed.index(END_WORD)] = END
-        return list(map(Prediction, tokens, best["mass"].tolist()))
+        return list(map(_new_prediction, zip(tokens, best["mass"].tolist(), strict=True)))
 
     def words(self, packed: Packed, room: int = 1) -> tuple[Array, int]:
         """LEAD markers, a message's word numbers and `room` unset cells; and the first of those cells."""
@@ -155,8 +157,8 @@ class LocalPredictor(Predictor):
 
         def sample(words: Array, start: int, stop: int) -> int:
             blocked = options.blocked_words(memory.lexicon)
-            blend, state = self.blend, memory.state
-            return self.kernels.continue_words(blend, state, words, start, stop, record, blocked, random)
+            model = self.blend, memory.state, memory.occurrences()
+            return self.kernels.continue_words(*model, words, start, stop, record, blocked, random)
 
         return sample
 

@@ -6,7 +6,7 @@ from textwrap import dedent
 
 from streams.events import Fragment, Post
 from streams.formats.base import Format, cut
-from streams.formats.wrapping import BLANK_LINE, WIDEST, wraps
+from streams.formats.wrapping import BLANK_LINE, WIDEST, unwrapped, wraps
 from streams.text.sentences import sentences
 
 _END_OF_PROSE = re.compile(rf"{BLANK_LINE.pattern}|\n(?<=[^\n]{{{WIDEST}}}\n)")  # no page is so wide
@@ -41,7 +41,7 @@ class Paragraphs(_Plain):
         lines = dedent(self._clean(record.removeprefix("\ufeff"))).strip("\n").rstrip().split("\n")
         parts = [lines[0].strip()]
         for is_wrap, line in zip(wraps(lines), lines[1:], strict=True):
-            parts.append(f" {line.strip()}" if is_wrap else f"\n{line.rstrip()}")
+            parts.append(unwrapped(parts[-1], line) if is_wrap else f"\n{line.rstrip()}")
         return Post(text) if (text := "".join(parts).strip()) else None
 
 
@@ -61,7 +61,8 @@ class Sentences(_Plain):
             yield from _cut_into_sentences(block[start:])
 
     def parse(self, record: str) -> Post | None:
-        text = " ".join(map(str.strip, self._clean(record.removeprefix("\ufeff")).strip().split("\n")))
+        lines = self._clean(record.removeprefix("\ufeff")).strip().split("\n")
+        text = "".join([lines[0].strip(), *map(unwrapped, lines, lines[1:])])
         return Post(text) if text else None
 
 

@@ -4,11 +4,16 @@ import re
 from itertools import pairwise
 from unicodedata import east_asian_width
 
+import regex
+
+from streams.text.words import UNSPACED
+
 BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
 NARROWEST, WIDEST = 40, 132  # columns of a page
 _FULL = 0.75  # of the width; people wrap less evenly than programs
 _LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)])\s")
 _SENTENCE_END = re.compile(r"[.!?:…。！？।؟]\W*$")
+_UNSPACED_WRAP = regex.compile(rf"\S[-—]\n|[{UNSPACED}、。，]\n[{UNSPACED}]")
 
 
 def _width(text: str) -> int:
@@ -29,6 +34,12 @@ def wraps(lines: list[str]) -> list[bool]:
         return [False] * (len(lines) - 1)
     width = sorted(map(_width, lines))[len(lines) * 3 // 4]  # one long address does not set it
     return [_is_full(line, after, width) and not _LIST_ITEM.match(after) for line, after in pairwise(lines)]
+
+
+def unwrapped(line: str, following: str) -> str:
+    """What the following line adds. It needs no space after "good-", or in a script that has none."""
+    following = following.strip()
+    return " " * (not _UNSPACED_WRAP.search(f"{line.rstrip()[-2:]}\n{following[:1]}")) + following
 
 
 def is_hard_wrapped(text: str) -> bool:

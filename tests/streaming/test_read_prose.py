@@ -61,3 +61,17 @@ def test_sentences_however_the_prose_is_laid_out(text):
         "犬は？",
     ]
     assert texts(io.StringIO(f"Chapter One\n\n{text}\n猫です。犬は？"), format="sentences") == expected
+
+
+@pytest.mark.parametrize("format", ["paragraphs", "sentences"])
+@pytest.mark.parametrize(
+    ("end", "start", "joined"),
+    [
+        ("good-", "natured", "good-natured"),
+        ("well -", "said", "well - said"),
+        ("今日は", "晴れ", "今日は晴れ"),
+    ],
+)
+def test_a_wrap_is_a_space_only_where_one_was(saved, format, end, start, joined):
+    line = "and so the long line goes on until it is full "
+    assert texts(saved("a.txt", f"{line}{end}\n{start}\n"), format=format) == [line + joined]

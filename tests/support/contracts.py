@@ -1,4 +1,4 @@
-"""What every model promises. A model's test file subclasses `Contract` and `Lifecycle` with its `Subject`."""
+"""What every model promises. A model's test file subclasses `Contract` with its `Subject`."""
 
 import copy
 import json

@@ -11,7 +11,7 @@ from imm.kernels.experts.recent_text import RECENT, cell_at
 from imm.kernels.experts.word_cache import EXPERTS, mass_of_voter
 from imm.kernels.experts.word_classes import CLASSES
 from imm.kernels.query.distribution import blend_context
-from imm.kernels.query.sample import next_copy
+from imm.kernels.query.occurrences import Occurrences, next_copy
 from imm.kernels.query.score import lay_out
 from imm.kernels.state import State
 from imm.kernels.tree.dishes import dish_count
@@ -109,11 +109,13 @@ def write_sparse_rows(
 
 
 @entry
-def mark_copies(history: Array, contexts: Contexts, length: int, column_of: Array, copies: Array) -> None:
+def mark_copies(
+    occurrences: Occurrences, contexts: Contexts, length: int, column_of: Array, copies: Array
+) -> None:
     """For each context, mark the columns of the words that would copy over `length` words of the history."""
     for context, span in enumerate(contexts.spans):
         words = contexts.words[span.start :]
-        other = next_copy(history, 0, words, span.length, length)
-        while other:
-            copies[context, column_of[history[other]]] = True
-            other = next_copy(history, other, words, span.length, length)
+        cursor, copy = next_copy(occurrences, 0, words, span.length, length)
+        while cursor:
+            copies[context, column_of[copy]] = True
+            cursor, copy = next_copy(occurrences, cursor, words, span.length, length)

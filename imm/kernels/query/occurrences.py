@@ -28,6 +28,9 @@ class Occurrences(NamedTuple):
     cells: Array  # the first block holds only the number of the others
 
 
+NO_OCCURRENCES = Occurrences(np.zeros(0, np.int32), np.zeros(0, CHAIN), np.zeros(0, np.int32))
+
+
 @kernel
 def _chain_number(occurrences: Occurrences, words: Array, position: int) -> int:
     return combine(words[position - 1], words[position]) * len(occurrences.chains) >> 31
@@ -135,6 +138,32 @@ def _match_length(history: Array, other: int, words: Array, position: int, most:
         if words[position - length + 1] < 0:
             break
     return length
+
+
+@subroutine
+def next_copy(
+    occurrences: Occurrences, cursor: int, words: Array, position: int, length: int
+) -> tuple[int, int]:
+    """A further word that has followed the `length` words before `position`, and the cursor for the next.
+
+    The first cursor is 0, and so is that after the last word. Chains hold pairs, so one word needs a scan.
+    """
+    history = occurrences.history
+    if not 0 < length < position or words[position - length] < 0:
+        return 0, 0
+    while True:
+        if length == 1:
+            cursor = other = (cursor or len(history)) - 1
+        else:
+            cursor = (
+                _older(occurrences, cursor) if cursor else _chain_of(occurrences, words, position - 1).newest
+            )
+            other = occurrences.cells[cursor]
+        if not cursor:
+            return 0, 0
+        follower = history[min(other + 1, len(history) - 1)] * (other + 1 < len(history))
+        if follower > END_WORD and _match_length(history, other, words, position - 1, length) == length:
+            return int(cursor), int(follower)
 
 
 @kernel

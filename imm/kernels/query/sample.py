@@ -5,6 +5,7 @@ import numpy as np
 from imm.kernels.blend import Blend, bar, is_barred
 from imm.kernels.experts.mixture import unlisted_word_at
 from imm.kernels.query.distribution import blend_context, mass_of, weigh_all
+from imm.kernels.query.occurrences import Occurrences, next_copy
 from imm.kernels.query.top_k import top_words
 from imm.kernels.state import State
 from imm.kernels.tree.dishes import dish_at, dish_count
@@ -143,29 +144,11 @@ def _draw(blend: Blend, state: State, options: Record, random: Array) -> int:
     return draw_candidate(blend.candidates, count, options, random) if count else END_WORD
 
 
-@subroutine
-def next_copy(history: Array, after: int, words: Array, position: int, length: int) -> int:
-    """The next position of the history whose word follows the `length` words before `position`, or 0."""
-    if length >= position:
-        return 0
-    for back in range(1, length + 1):
-        if words[position - back] <= END_WORD:
-            return 0
-    last, before = words[position - 1], words[position - min(length, 2)]
-    for other in range(max(length, after + 1), len(history)):
-        if (history[other - 1] == last) & (history[other - min(length, 2)] == before):
-            back = 3
-            while back <= length and history[other - back] == words[position - back]:
-                back += 1
-            if back > length and history[other] > END_WORD:
-                return other
-    return 0
-
-
 @entry
 def continue_words(
     blend: Blend,
     state: State,
+    occurrences: Occurrences,
     words: Array,
     start: int,
     stop: int,
@@ -173,8 +156,11 @@ def continue_words(
     blocked: Array,
     random: Array,
 ) -> int:
-    """Draw `words[start:stop]`, or up to the end of the message. Return where it stopped."""
-    options, history = option[0], state.tree.words
+    """Draw `words[start:stop]`, or up to the end of the message. Return where it stopped.
+
+    `occurrences` is read only for `max_copy`.
+    """
+    options = option[0]
     for position in range(start, stop):
         blend_context(blend, state, words, position)
         for word in blocked:
@@ -182,10 +168,10 @@ def continue_words(
         if options.min_tokens > 0:
             options.min_tokens -= 1
             bar(blend, END_WORD)
-        other = next_copy(history, 0, words, position, options.max_copy) if options.max_copy else 0
-        while other:
-            bar(blend, history[other])
-            other = next_copy(history, other, words, position, options.max_copy)
+        cursor, copy = next_copy(occurrences, 0, words, position, options.max_copy)
+        while cursor:
+            bar(blend, copy)
+            cursor, copy = next_copy(occurrences, cursor, words, position, options.max_copy)
         words[position] = _draw(blend, state, options, random)
         if words[position] == END_WORD:
             return position
