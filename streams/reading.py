@@ -14,8 +14,10 @@ from streams.events import Event
 from streams.formats import frames
 from streams.formats.choice import GIT, Reading
 from streams.runtime.log import log
-from streams.sources import files, git, network, objects, pipes
+from streams.sources import git, objects, pipes
 from streams.sources.chunk import Chunk
+from streams.sources.files import folders
+from streams.sources.network import subscription
 from streams.sources.options import ReadOptions
 from streams.sources.pump import Inlet, pumped
 
@@ -64,7 +66,7 @@ class Reader(Iterator[Event]):
     """Made by `read`. It opens nothing until it is first asked, and reads only as fast as it is asked."""
 
     def __init__(self, sources: list[Any], options: ReadOptions) -> None:
-        network.check_credentials(options.token, options.headers)
+        subscription.check_credentials(options.token, options.headers)
         self.options = options
         self._sources = [(self._kind(source), source) for source in map(_named, sources)]
         kinds = {kind for kind, _ in self._sources}
@@ -119,9 +121,9 @@ class Reader(Iterator[Event]):
             return "objects"
         if source == "-":
             return "stdin"
-        if network.URL.match(source):
-            network.host_of(source)
-            network.require_live_extra()
+        if subscription.URL.match(source):
+            subscription.host_of(source)
+            subscription.require_live_extra()
             return "url"
         checks.path("a source", source)
         if self.options.reading.format == GIT or git.is_repository(source):
@@ -129,8 +131,8 @@ class Reader(Iterator[Event]):
         if os.path.exists(source) and not (os.path.isfile(source) or os.path.isdir(source)):
             return "pipe"
         if not self.options.follow:
-            files.require_files(source)
-        elif not os.path.exists(source) and not files.expand(source):
+            folders.require_files(source)
+        elif not os.path.exists(source) and not folders.expand(source):
             log.warning("waiting for %s, which is not there yet", source)
         return "files"
 
@@ -141,7 +143,7 @@ class Reader(Iterator[Event]):
             if not is_files:
                 yield from (self._inlet(kind, source) for kind, source in group)
             elif named:  # all together, so that a file that is named twice is read once
-                yield Inlet(files.Files(named, options).chunks())
+                yield Inlet(folders.Files(named, options).chunks())
                 named = []
 
     def _inlet(self, kind: str, source: Any) -> Inlet:
@@ -156,7 +158,7 @@ class Reader(Iterator[Event]):
             case "git":
                 return Inlet(git.git_chunks(source, options))
             case "url":
-                return Inlet(network.Subscription(source, options).chunks(), _MESSAGES_AHEAD)
+                return Inlet(subscription.Subscription(source, options).chunks(), _MESSAGES_AHEAD)
             case "async":
                 # The loop that made the reader cannot serve it while this very thread waits for it.
                 usable = self._loop and self._loop.is_running() and self._loop is not objects.running_loop()

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from athdp.forum.names import Place
 from streams import Post, checks
 from streams.errors import BadValue
-from streams.formats import frames, values
+from streams.formats import frames
+from streams.formats.fields import values
 from streams.kernels.batch import AT_SPACES, SEPARATOR
 from streams.text.tokenizers import Message, Tokenizer, text_of, to_utf8
 

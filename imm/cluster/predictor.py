@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from imm.kernels.query.draft import Draft, judge_word
+from imm.kernels.generate.draft import Draft, judge_word
 from imm.kernels.query.score import lay_out_messages
 from imm.kernels.tree.layout import LEAD, LONGEST_ORDER
 from imm.memory import Memory

@@ -10,11 +10,11 @@ import numpy as np
 
 from imm.cluster import root
 from imm.cluster.thin_history import OPENING, ThinHistory, check_thin_history
+from imm.kernels.generate.draft import match_gaps
+from imm.kernels.generate.followers import draw_one_follower
+from imm.kernels.generate.sample import continue_words
 from imm.kernels.learn.tasks import SEAT, UNSEAT
-from imm.kernels.query.draft import match_gaps
-from imm.kernels.query.followers import draw_one_follower
 from imm.kernels.query.occurrences import NO_OCCURRENCES
-from imm.kernels.query.sample import continue_words
 from imm.kernels.query.score import probabilities_at
 from imm.kernels.query.top_k import predict
 from imm.kernels.spacing import UNKNOWN_GAP

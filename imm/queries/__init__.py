@@ -1,1 +1,1 @@
-"""Asking a model: scores, predictions, completions and generated text."""
+"""Asking a model: scores, predictions, suggestions, search and generated text."""

@@ -4,8 +4,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from imm.kernels.query.brackets import closers
-from imm.kernels.query.draft import NOTE, PROGRESS, Draft, begin_draft, spell_draft
+from imm.kernels.generate.brackets import closers
+from imm.kernels.generate.draft import NOTE, PROGRESS, Draft, begin_draft, spell_draft
 from imm.kernels.spacing import UNKNOWN_GAP
 from imm.kernels.tree.layout import LEAD
 from imm.memory import Memory

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self, TypedDict
 
 import numpy as np
 
-from imm.kernels.query.sample import OPTIONS
+from imm.kernels.generate.sample import OPTIONS
 from imm.queries.blocking import Blocked
 from streams import checks
 from streams.errors import BadType, BadValue

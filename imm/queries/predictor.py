@@ -10,9 +10,9 @@ from itertools import chain
 import numpy as np
 
 from imm.kernels.blend import CANDIDATE, Blend
-from imm.kernels.query.draft import Draft, write_draft
+from imm.kernels.generate.draft import Draft, write_draft
+from imm.kernels.generate.sample import continue_words
 from imm.kernels.query.phrases import best_phrases, write_context
-from imm.kernels.query.sample import continue_words
 from imm.kernels.query.score import order_posterior, score, score_word
 from imm.kernels.query.top_k import predict, predict_among
 from imm.kernels.state import State, for_another_thread

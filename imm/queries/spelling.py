@@ -4,8 +4,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from imm.kernels.query.brackets import UNKNOWN_BYTE
-from imm.kernels.query.draft import STYLE, Texts
+from imm.kernels.generate.brackets import UNKNOWN_BYTE
+from imm.kernels.generate.draft import STYLE, Texts
 from imm.memory import Memory
 from streams.kernels.arrays import Array
 from streams.kernels.batch import batch_of_tokens

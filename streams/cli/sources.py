@@ -126,7 +126,7 @@ def open_sources(sources: list[str], how: HowToRead, follow: bool = False) -> "R
     """One reader for all that a command was given. It says on standard error how it reads them."""
     from streams.formats.choice import Reading
     from streams.reading import Reader
-    from streams.sources.network import URL, host_of
+    from streams.sources.network.subscription import URL, host_of
     from streams.sources.options import ReadOptions
 
     mapped = dict(_pairs(how.fields, "=", "--field takes FIELD=PATH, as in text=record.body"))

@@ -11,7 +11,7 @@ from streams.events import Delete, DeleteAuthor, Event, Fragment, Post
 from streams.feeding.comparison import Seen, Verdict
 from streams.feeding.identity import Claim, Fate, Identities, Scope
 from streams.feeding.recognition import Recogniser
-from streams.formats.values import is_blank
+from streams.formats.fields.values import is_blank
 from streams.journal.change import Change
 from streams.provenance.bookmarks import Bookmark
 from streams.provenance.ledger import MADE

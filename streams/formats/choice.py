@@ -9,18 +9,18 @@ from typing import Any
 
 from streams.errors import BadType, BadValue, InputError
 from streams.events import Event
-from streams.formats import values
 from streams.formats.base import FIRST_RELEASE, Format, Warn
-from streams.formats.cleaning import MARKUP, cleaner
+from streams.formats.cleanup.cleaning import MARKUP, cleaner
+from streams.formats.fields import values
+from streams.formats.fields.lookup import Record
+from streams.formats.fields.mapping import FIELDS, Mapper, Wishes
+from streams.formats.fields.presets import FILE, USUAL, presets
+from streams.formats.fields.times import ORDERS, Times
 from streams.formats.jsonl import JsonLines, load_json
-from streams.formats.lookup import Record
 from streams.formats.mail import ENVELOPE, Mailbox
-from streams.formats.mapping import FIELDS, Mapper, Wishes
 from streams.formats.patterns import Layout, OwnPattern, layout_of
-from streams.formats.presets import FILE, USUAL, presets
 from streams.formats.table import Table, header_of
 from streams.formats.text import Lines, Paragraphs, Sentences, Tokens
-from streams.formats.times import ORDERS, Times
 from streams.runtime.log import log
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")

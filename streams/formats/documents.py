@@ -12,10 +12,10 @@ from typing import Any
 from streams.errors import BadValue, SourceError
 from streams.events import Event, Post
 from streams.formats.base import LONGEST_RECORD, TOO_LONG, Warn
+from streams.formats.fields.lookup import Record
+from streams.formats.fields.mapping import Mapper, NoText
+from streams.formats.fields.presets import presets
 from streams.formats.jsonl import JsonLines, json_line, load_json
-from streams.formats.lookup import Record
-from streams.formats.mapping import Mapper, NoText
-from streams.formats.presets import presets
 
 _ASSIGNMENT = re.compile(r"\s*window\.YTD\.[\w.]+\s*=")  # how a Twitter archive makes a script of its JSON
 _ARRAY_OF_OBJECTS = re.compile(r'\s*\[\s*\{\s*(?:"|\Z)')

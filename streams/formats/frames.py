@@ -10,7 +10,7 @@ from typing import Any
 from streams import checks
 from streams.errors import BadValue
 from streams.events import Post
-from streams.formats import values
+from streams.formats.fields import values
 from streams.runtime.log import log
 
 _BATCH = 1024  # rows of Arrow that become Python objects at once

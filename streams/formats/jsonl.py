@@ -5,7 +5,7 @@ from typing import Any
 
 from streams.errors import BadValue
 from streams.events import Event, Post
-from streams.formats.mapping import MappedFormat
+from streams.formats.fields.mapping import MappedFormat
 
 _decode = json.JSONDecoder().decode
 _encode = json.JSONEncoder(

@@ -14,8 +14,8 @@ import webencodings
 
 from streams.errors import BadValue
 from streams.events import Post
-from streams.formats import replies
 from streams.formats.base import Format, cut
+from streams.formats.cleanup import replies
 
 ENVELOPE = re.compile(r"From \S[^\n]{0,300}\d:\d\d[^\n]{0,30}\d{4}")
 _BEFORE_ENVELOPE = re.compile(rf"\n(?={ENVELOPE.pattern})")

@@ -7,8 +7,8 @@ from typing import Any
 
 from streams.events import Event, Post
 from streams.formats.base import Format, Warn
-from streams.formats.mapping import MappedFormat, Mapper
-from streams.formats.presets import Preset, compiled, presets
+from streams.formats.fields.mapping import MappedFormat, Mapper
+from streams.formats.fields.presets import Preset, compiled, presets
 
 _LONGEST_STAMP = 300  # characters of a line that show its layout
 _MOST_UNMATCHED = 100

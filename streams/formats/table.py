@@ -8,8 +8,8 @@ from functools import cache
 from streams.errors import BadValue, SourceError
 from streams.events import Event
 from streams.formats.base import LONGEST_RECORD
-from streams.formats.mapping import MappedFormat, Mapper
-from streams.formats.presets import USUAL, plain_name, presets
+from streams.formats.fields.mapping import MappedFormat, Mapper
+from streams.formats.fields.presets import USUAL, plain_name, presets
 
 DELIMITERS = ",;\t|"
 MOST_TITLE_ROWS = 20

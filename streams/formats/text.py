@@ -6,7 +6,7 @@ from textwrap import dedent
 
 from streams.events import Fragment, Post
 from streams.formats.base import Format, cut
-from streams.formats.wrapping import BLANK_LINE, WIDEST, unwrapped, wraps
+from streams.formats.cleanup.wrapping import BLANK_LINE, WIDEST, unwrapped, wraps
 from streams.text.sentences import sentences
 
 _END_OF_PROSE = re.compile(rf"{BLANK_LINE.pattern}|\n(?<=[^\n]{{{WIDEST}}}\n)")  # no page is so wide

@@ -4,7 +4,7 @@ from hashlib import blake2b
 
 from streams import checks
 from streams.events import Delete, DeleteAuthor, Event, Fragment, Post
-from streams.formats.times import comparable
+from streams.formats.fields.times import comparable
 from streams.provenance.transcripts import Kind, Record
 
 DIGEST_BYTES = 8  # with four, a new line among a million old ones would now and then be taken for one of them

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from streams.errors import SourceError
 from streams.events import Post
-from streams.formats import values
 from streams.formats.base import Format, cut
+from streams.formats.fields import values
 from streams.sources.chunk import Chunk
-from streams.sources.files import source_name
+from streams.sources.files.folders import source_name
 from streams.sources.options import ReadOptions
 from streams.sources.records import BLOCK, Records, decoded
 

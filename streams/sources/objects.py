@@ -10,9 +10,9 @@ from streams.errors import BadValue, InputError
 from streams.events import Event, Fragment, Post
 from streams.formats import frames
 from streams.formats.choice import JSON
+from streams.formats.fields.mapping import Mapper
+from streams.formats.fields.presets import presets
 from streams.formats.jsonl import JsonLines
-from streams.formats.mapping import Mapper
-from streams.formats.presets import presets
 from streams.sources.chunk import Chunk
 from streams.sources.options import ReadOptions
 

@@ -9,7 +9,7 @@ from typing import IO, Any
 from streams.errors import SourceError
 from streams.formats.binary import binary_kind, refusal
 from streams.sources.chunk import Chunk
-from streams.sources.containers import container_of_stream
+from streams.sources.files.containers import container_of_stream
 from streams.sources.options import ReadOptions
 from streams.sources.records import BLOCK, Records, decoded
 

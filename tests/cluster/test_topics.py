@@ -1,4 +1,4 @@
-"""ATHDP on real actors. tests/topics/test_shards.py checks its counts without them."""
+"""ATHDP on real actors. tests/topics/sampler/test_shards.py checks its counts without them."""
 
 import json
 

@@ -11,12 +11,12 @@ from websockets.sync.server import serve
 
 from streaming.helpers import Recorder, feeding, wait_until
 from streams import Delete, Post, SourceError, feed, read
-from streams.sources import network, transports
+from streams.sources.network import subscription, transports
 
 
 @pytest.fixture(autouse=True)
 def quick_and_direct(monkeypatch):
-    monkeypatch.setattr(network, "_FIRST_WAIT", 0.01)
+    monkeypatch.setattr(subscription, "_FIRST_WAIT", 0.01)
     monkeypatch.setenv("no_proxy", "*")
 
 
@@ -114,7 +114,7 @@ def test_a_websocket_resumes_at_its_cursor_after_a_drop_and_a_restart(tmp_path):
 
 
 def test_a_missing_extra_is_answered_with_its_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "streams.sources.transports", None)
+    monkeypatch.setitem(sys.modules, "streams.sources.network.transports", None)
     with pytest.raises(ModuleNotFoundError, match=r'pip install "\.\[live\]"'):
         read("ws://127.0.0.1:1/")
 

@@ -1,1 +1,1 @@
-"""The next-word distribution in sparse form, and all that reads it: scores, top k and samples."""
+"""The next-word distribution in sparse form, and all that reads it: scores, top k and search."""

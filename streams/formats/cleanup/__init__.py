@@ -1,0 +1,1 @@
+"""Leaving only what a person wrote: no markup, no quotes of others, and no wraps of a page."""
