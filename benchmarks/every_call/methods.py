@@ -27,7 +27,7 @@ SIZES = "model", "file", "peak"
 
 
 def language_calls(lm, post, held_out, folder):
-    text, words = post.text, post.text.split()[:20]
+    text, words = post.text, lm.tokenizer.encode(post.text)[:20]
     cursor, prompt = lm.cursor(text), text[:20]
     drawing = {"max_tokens": 20, "min_tokens": 20, "seed": 0}
 

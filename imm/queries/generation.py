@@ -27,7 +27,7 @@ from streams.text.tokenizers import Message, Packed, text_of, to_utf8
 
 _MOST_DRAFTS = 200  # that are too long for `max_chars`
 _MOST_RUN_ONS, _SENTENCE = 3, 50  # drafts without a sentence's end, if there is room for so many tokens
-_MOST_BANS = 2000
+_FEW_BANS, _MOST_BANS = 4, 2000
 _LEAD_IN = re.compile(r"(?<!\s)\s++[`'\"‘“]*+\s*+\Z")  # what belongs to the next sentence
 _NEXT_SEED = 0xD1B54A32D192ED03  # what is added to a seed for the next draw of a smoothed draft
 _PROMPT_REACH = 1000  # characters or ids of the prompt in which a phrase or a sentence may begin
@@ -142,6 +142,7 @@ class Generation:
                     self._drafting.sample()
             self._limit, self._version = self._drafting.first + room, predictor.memory.version
         self._random[0] = seed
+        self._plain: Array | None = None  # see `Privacy.plain_words`
 
     def _open_factors(self) -> Array:
         """A private word gets 0, so the sampler steps back from a context that has no other follower."""
@@ -206,6 +207,8 @@ class Generation:
             drafting.read(stop + (stop < limit))
             return stop
         factors = self._first_factors if floor == drafting.first else self._factors
+        if self._plain is not None:
+            factors = self._plain * (factors if len(factors) else 1.0)
         if options is self._options:
             return predictor.write(drafting, floor, limit, self._option, factors, self._random)
         drafting.block(options.blocked_words(predictor.memory.lexicon))
@@ -244,7 +247,11 @@ class Generation:
             if at is not None and stop > drafting.first:
                 bans = {place: tokens for place, tokens in bans.items() if place <= at}
                 bans.setdefault(at, []).append(drafting.tokens(stop)[at])
-                stop, banned = self._draw(drafting.first + at, bans[at]), banned + 1
+                if banned == _FEW_BANS and self._privacy:  # as in a log, a place may have nothing but secrets
+                    self._plain = self._privacy.plain_words()
+                    stop, bans, banned = self._draw(drafting.first, []), {}, banned + 1
+                else:
+                    stop, banned = self._draw(drafting.first + at, bans[at]), banned + 1
                 continue
             if stopped and (options.max_chars is None or len(shown) <= options.max_chars):
                 return pieces

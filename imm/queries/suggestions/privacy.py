@@ -24,7 +24,7 @@ from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD, SEPARATOR
 from streams.kernels.lexicon import Lexicon
 from streams.text.tokenizers import Tokenizer, from_utf8
-from streams.text.vocabulary import spelled
+from streams.text.vocabulary import live_words, spelled
 from streams.text.words import UNSPACED
 
 _WORD = regex.compile(rf"(?V1)[[\w\ufffd]--[{UNSPACED}]]+")
@@ -45,6 +45,12 @@ class Privacy:
     def open_words(self) -> Array | None:
         """Whether each word number may be offered at all, or None if all may."""
         return None
+
+    def plain_words(self) -> Array:
+        """For each word number, False if it is withheld as a secret by itself. It reads them all."""
+        is_plain, words = np.ones(self.memory.word_limit(), bool), live_words(self.memory.lexicon)
+        is_plain[words] = [not (SIGN.search(it) and secrets_in(it)) for it in self.memory.tokens(words)]
+        return is_plain
 
     def suspects(self, words: Array) -> Sequence[int]:
         """The offsets of those words that `allows` might refuse. It is far quicker than asking for each."""
@@ -103,6 +109,10 @@ class PrivacyByAuthor(Privacy):
 
     def open_words(self) -> Array | None:
         return self._open_words(self._least) if self._least > 1 else None
+
+    def plain_words(self) -> Array:
+        is_plain = self._authorship.remembered("plain", super().plain_words) | (not self._hides_secrets)
+        return np.asarray(is_plain | self._open_words(max(self._least, 2)))
 
     def allows(self, words: Array, position: int) -> bool:
         word, for_secrets = words[position : position + 1], max(self._least, 2)

@@ -214,3 +214,11 @@ def test_a_model_that_has_been_asked_is_freed_without_the_collector():
     memory = weakref.ref(lm._memory)
     del lm
     assert memory() is None
+
+
+def test_generation_goes_past_a_place_where_only_secrets_have_come():
+    lm = InfiniteMarkovModel(adaptive=False)
+    lm.learn_many(Post(f"at {10**9 + n} the job ran", author=f"a{n % 2}") for n in range(2100))
+    for text in lm.generate_many([""] * 3, seed=0):
+        assert text.startswith("at")
+        assert not any(map(str.isdigit, text))
