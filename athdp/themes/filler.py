@@ -30,15 +30,17 @@ def filler_topics(corpus: Corpus, width: int) -> Array:
 
 def filler_words(corpus: Corpus, is_filler: Array, words: int) -> Array:
     """For each word, whether it is mostly in the slots that `is_filler` marks, or is in all topics alike."""
-    uses, shares = (
-        np.bincount(corpus.words, minlength=words),
-        np.bincount(corpus.topics) / max(1, len(corpus.topics)),
-    )
-    word, topic, counts = tally(corpus.words, corpus.topics)
-    divergence = np.bincount(word, counts * np.log(counts / (uses[word] * shares[topic])), words)
-    entropy = -shares @ np.log(shares + 1e-300)
-    is_mostly = 2 * np.bincount(word, counts * is_filler[topic], words) > uses
-    return _if_telling(is_mostly | (divergence < _EVEN * entropy * uses), uses, corpus)
+    uses = np.bincount(corpus.words, minlength=words)
+    is_mostly = 2 * np.bincount(corpus.words, is_filler[corpus.topics], words) > uses
+    return _if_telling(is_mostly | are_even(corpus.words, corpus.topics, words, _EVEN), uses, corpus)
+
+
+def are_even(words: Array, groups: Array, vocabulary: int, most: float) -> Array:
+    """For each word, whether its groups differ from all words' by less than this share of their entropy."""
+    uses, shares = np.bincount(words, minlength=vocabulary), np.bincount(groups) / max(1, len(groups))
+    word, group, counts = tally(words, groups)
+    divergence = np.bincount(word, counts * np.log(counts / (uses[word] * shares[group])), vocabulary)
+    return np.asarray(divergence < most * -(shares @ np.log(shares + 1e-300)) * uses)
 
 
 def _if_telling(is_filler: Array, tokens: Array, corpus: Corpus) -> Array:

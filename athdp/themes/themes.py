@@ -10,7 +10,7 @@ import numpy as np
 from athdp.results import Assignment, Theme
 from athdp.themes.classifier import Classifier, fit_classifier, renumbered
 from athdp.themes.corpus import Corpus
-from athdp.themes.filler import filler_words
+from athdp.themes.filler import are_even, filler_words
 from athdp.themes.tally import Tally, ranked, tally
 from athdp.themes.wording import Wording, telling_words
 from streams import checks
@@ -19,6 +19,7 @@ from streams.text.tokenizers import Message, Tokenizer
 
 _READABLE = 20  # the most themes that are chosen unasked
 _COVERED, _LARGE = 0.96, 0.02  # shares of the tokens that are not filler
+_EVEN = 0.1  # a word that is spread so evenly over the themes names none; short posts hide such filler
 _SHOWN = 5  # examples, sections and authors
 _TELLING = 50  # the words of a theme by which its examples are chosen
 SHORT_POST = 20  # tokens added to a post's length, so that "thanks" is not the purest example
@@ -114,6 +115,9 @@ def _described(held: Holdings, counts: Tally, chances: Array, words: int) -> lis
     main, count = _main(chances), chances.shape[1]
     theme_of = main[counts.rows]
     posts, used = counts.rows[theme_of >= 0], counts.columns[theme_of >= 0]
+    is_telling = ~are_even(used, main[posts], len(held.vocabulary), _EVEN)[used]
+    is_telling |= (np.bincount(main[posts], is_telling, count) == 0)[main[posts]]  # if a theme has no others
+    posts, used = posts[is_telling], used[is_telling]
     by_theme, wording = tally(main[posts], used), Wording(held.vocabulary, lambda: held.corpus)
     parts = zip(
         telling_words(by_theme, count),

@@ -154,3 +154,10 @@ def test_a_model_of_format_1_goes_on_splitting_text_as_it_began():
     model = copy.deepcopy(ATHDP.load(Path(__file__).parents[2] / "saved_models/format1/style.athdp"))
     model.learn(Post("l'arbre in C++ and .NET"))
     assert model.posts()[-1].tokens == ("l'arbre", "net")
+
+
+def test_a_word_that_all_themes_use_alike_names_none_unless_there_is_no_other():
+    themes = learned(["dem dem rye oven", "dem dem rook pawn"] * 8, style=False).themes(2)
+    assert sorted(sorted(theme.words) for theme in themes) == [["oven", "rye"], ["pawn", "rook"]]
+    alike = learned(["rye rye rye oven", "rye oven oven oven"] * 8, style=False).themes(2)
+    assert [sorted(theme.words) for theme in alike] == [["oven", "rye"]] * 2
