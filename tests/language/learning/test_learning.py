@@ -164,6 +164,7 @@ def test_a_writer_lifts_a_forgotten_mark(new):
 
 
 def test_ctrl_c_waits_for_a_consistent_state(new, monkeypatch):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
     lm = new()
     add = lm._ledger.add
     monkeypatch.setattr(lm._ledger, "add", lambda *entry: (add(*entry), os.kill(os.getpid(), signal.SIGINT)))
