@@ -6,16 +6,13 @@ import numpy as np
 
 from imm.kernels.generate.brackets import closers
 from imm.kernels.generate.draft import NOTE, PROGRESS, Draft, begin_draft, spell_draft
-from imm.kernels.spacing import UNKNOWN_GAP
 from imm.kernels.tree.layout import LEAD
 from imm.memory import Memory
-from imm.queries.spelling import texts_of
+from imm.queries.spelling import gaps_before, texts_of
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD
 from streams.kernels.jit.decorators import direct
 from streams.text.tokenizers import Message, Packed, Tokenizer, from_utf8, text_of, to_utf8
-from streams.text.vocabulary import spellings
-from streams.text.words import usual_gaps
 
 INCOMPLETE = "\ufffd"  # what half of a character decodes to
 ENDING = 128  # characters of a text that decide how the next token is spelled
@@ -105,10 +102,9 @@ class Drafting:
     def _spaced(self, tokens: list[str], ended: bool) -> list[str]:
         self._find_gaps(self.draft, self.first, self.first + len(tokens) + ended)
         numbers = self.draft.notes["gap"][self.first :][: len(tokens) + ended]
-        gaps = spellings(self.texts.spacing.lexicon, numbers)
-        if UNKNOWN_GAP in numbers[: len(tokens)]:
-            for at, usual in enumerate(usual_gaps(self._before.removesuffix(self.fragment), tokens)):
-                gaps[at] = usual if numbers[at] == UNKNOWN_GAP else gaps[at]
+        gaps = gaps_before(
+            tokens, numbers, self.texts.spacing.lexicon, self._before.removesuffix(self.fragment)
+        )
         if not self._needs_gap:
             typed = self._before[len(self._before.rstrip()) :]
             gaps[0] = gaps[0][len(typed) :] if typed and gaps[0].startswith(typed) else ""

@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 
 from imm.kernels.query.occurrences import count_phrase
-from imm.kernels.spacing import UNKNOWN_GAP
 from imm.kernels.tree.layout import CUT
 from imm.memory import Memory
+from imm.queries.spelling import gaps_before
 from imm.results import Copy, Match
 from streams.kernels.arrays import Array
 from streams.kernels.batch import END_WORD
 from streams.kernels.jit.decorators import direct
 from streams.provenance.ledger import Ledger
 from streams.text.tokenizers import Message, Packed, Tokenizer
-from streams.text.vocabulary import spellings, words_of
-from streams.text.words import usual_gaps
+from streams.text.vocabulary import words_of
 
 _NOWHERE = np.empty(0, np.int32)
 _SCANNED_AT_ONCE = 1 << 16  # positions
@@ -67,10 +66,7 @@ class Search:
         if not memory.keeps_gaps:
             return self._tokenizer.message(tokens), tokens
         numbers = memory.spacing.gaps[place : place + size].astype(np.int32)
-        gaps = [*spellings(memory.spacing.lexicon, numbers), ""]
-        if UNKNOWN_GAP in numbers[: len(tokens)]:
-            for at, usual in enumerate(usual_gaps("", tokens)):
-                gaps[at] = usual if numbers[at] == UNKNOWN_GAP else gaps[at]
+        gaps = [*gaps_before(tokens, numbers, memory.spacing.lexicon), ""]
         gaps[0] *= bool(memory.history[place - 1] != CUT)
         return "".join(map(str.__add__, gaps, [*tokens, ""])), tokens
 

@@ -1,4 +1,4 @@
-"""What the kernels need to know of a tokenizer to read their own drafts."""
+"""How tokens and their gaps are spelled, for the kernels that read their own drafts and for people."""
 
 from weakref import WeakKeyDictionary
 
@@ -6,11 +6,14 @@ import numpy as np
 
 from imm.kernels.generate.brackets import UNKNOWN_BYTE
 from imm.kernels.generate.draft import STYLE, Texts
+from imm.kernels.spacing import UNKNOWN_GAP
 from imm.memory import Memory
 from streams.kernels.arrays import Array
 from streams.kernels.batch import batch_of_tokens
 from streams.kernels.lexicon import Lexicon, append_words, lexicon_with_room, new_lexicon
 from streams.text.tokenizers import Tokenizer, to_utf8
+from streams.text.vocabulary import spellings
+from streams.text.words import usual_gaps
 
 # A long enough context is two words, where a punctuation mark counts half, or as much in smaller tokens.
 _STYLES = {
@@ -32,6 +35,15 @@ def texts_of(memory: Memory, tokenizer: Tokenizer) -> Texts:
     return Texts(ids if tokenizer.size else memory.lexicon, memory.spacing, memory.occurrences(), style)
 
 
+def gaps_before(tokens: list[str], numbers: Array, lexicon: Lexicon, prompt: str = "") -> list[str]:
+    """The gaps with these numbers, of which one more may follow the tokens. Unknown ones are the usual."""
+    gaps = spellings(lexicon, numbers)
+    if UNKNOWN_GAP in numbers[: len(tokens)]:
+        for at, usual in enumerate(usual_gaps(prompt, tokens)):
+            gaps[at] = usual if numbers[at] == UNKNOWN_GAP else gaps[at]
+    return gaps
+
+
 def _style(tokenizer: Tokenizer) -> tuple[int, ...]:
     if tokenizer.name == "integers":  # the smaller the alphabet, the less a token tells
         size = tokenizer.size or 0
@@ -44,9 +56,9 @@ def _spelled_ids(tokenizer: Tokenizer) -> Lexicon:
     size = tokenizer.size or 0
     if tokenizer.name == "integers" or not 0 < size <= _MOST_SPELLED:
         return new_lexicon()
-    spellings = [_spelling(tokenizer, id) for id in range(size)]
-    lexicon = lexicon_with_room(new_lexicon(), size, sum(map(len, spellings)))
-    append_words(lexicon, batch_of_tokens(spellings))
+    spelled = [_spelling(tokenizer, id) for id in range(size)]
+    lexicon = lexicon_with_room(new_lexicon(), size, sum(map(len, spelled)))
+    append_words(lexicon, batch_of_tokens(spelled))
     return lexicon
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from streams.durable.checkpoint import Checkpoint
 
 Model = TypeVar("Model", bound="StreamModel")
-_CHANGEABLE = {"workers", "min_authors", "hide_secrets"}
+_CHANGEABLE = {"min_authors", "hide_secrets"}  # besides `workers`, which `apply_settings` sets
 
 Ray = Annotated[
     str | None,
